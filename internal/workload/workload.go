@@ -1,0 +1,171 @@
+// Package workload turns records into the bytes that a Kafka client hands to
+// its compressor.
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kpress-go/kpress/internal/lines"
+)
+
+// recordsPerMillisecond is the pace given to records that have no timestamps.
+const recordsPerMillisecond = 10
+
+// A Record is the part of a Kafka record that gets compressed.
+type Record struct {
+	Key, Value []byte
+	Headers    []kmsg.Header
+	UnixMilli  int64
+}
+
+// A Workload is the records of one source, in order.
+type Workload struct {
+	Name      string
+	Generated bool // made up by Events
+	Partial   bool // the source holds more than was read
+	Records   []Record
+}
+
+// Read returns r's lines as records with no keys. If limit is positive, it
+// stops once they hold that many bytes.
+func Read(name string, r io.Reader, limit int) (*Workload, error) {
+	w := &Workload{Name: name}
+	in := lines.NewReader(r)
+	for size := 0; ; {
+		line, err := in.Next()
+		switch {
+		case errors.Is(err, io.EOF) && size == 0:
+			return nil, fmt.Errorf("%s: no records: every line is empty", name)
+		case errors.Is(err, io.EOF):
+			return w, nil
+		case limit > 0 && size >= limit:
+			w.Partial = true
+			return w, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		w.add(nil, line)
+		size += len(line)
+	}
+}
+
+// ReadFile is like Read for the file at path.
+func ReadFile(path string, limit int) (*Workload, error) {
+	f, err := os.Open(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name the files in it", path)
+	}
+	return Read(path, f, limit)
+}
+
+// Corpus returns a Workload for each data file in the folder that
+// KPRESS_CORPUS names, or for that one file. Hidden files and Markdown are not
+// data. If the variable is not set, it returns generated events.
+func Corpus() ([]*Workload, error) {
+	root := os.Getenv("KPRESS_CORPUS")
+	if root == "" {
+		return []*Workload{Events(1, 4<<20)}, nil
+	}
+	paths, err := dataFiles(root)
+	if err != nil {
+		return nil, fmt.Errorf("KPRESS_CORPUS: %w", err)
+	}
+	corpus := make([]*Workload, len(paths))
+	for i, path := range paths {
+		if corpus[i], err = ReadFile(path, 0); err != nil {
+			return nil, fmt.Errorf("KPRESS_CORPUS: %w", err)
+		}
+		corpus[i].Name = filepath.Base(path)
+	}
+	return corpus, nil
+}
+
+func dataFiles(root string) ([]string, error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return []string{root}, err
+	}
+	entries, err := os.ReadDir(root)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, e := range entries {
+		if name := e.Name(); !e.IsDir() && name[0] != '.' && filepath.Ext(name) != ".md" {
+			paths = append(paths, filepath.Join(root, name))
+		}
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s holds no data files", root)
+	}
+	return paths, nil
+}
+
+func (w *Workload) add(key, value []byte) {
+	w.Records = append(w.Records, Record{Key: key, Value: value, UnixMilli: int64(len(w.Records) / recordsPerMillisecond)})
+}
+
+// Size returns the bytes in r's key, value and headers.
+func (r Record) Size() int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Key) + len(h.Value)
+	}
+	return n
+}
+
+// Size returns the sum of the records' sizes.
+func (w *Workload) Size() int {
+	n := 0
+	for _, r := range w.Records {
+		n += r.Size()
+	}
+	return n
+}
+
+// Batches encodes the records in Kafka's v2 format. As with batch.size, each
+// batch takes as many as fit in size bytes, and at least one.
+func (w *Workload) Batches(size int) [][]byte {
+	var (
+		batches        [][]byte
+		batch, encoded []byte
+		first          int
+	)
+	for i, r := range w.Records {
+		encoded = r.appendTo(encoded[:0], i-first, w.Records[first].UnixMilli)
+		if i > first && len(batch)+len(encoded) > size {
+			batches = append(batches, slices.Clone(batch))
+			batch, first = batch[:0], i
+			encoded = r.appendTo(encoded[:0], 0, r.UnixMilli)
+		}
+		batch = append(batch, encoded...)
+	}
+	if len(batch) > 0 {
+		batches = append(batches, batch)
+	}
+	return batches
+}
+
+func (r Record) appendTo(dst []byte, offsetDelta int, baseMilli int64) []byte {
+	wire := kmsg.Record{
+		TimestampDelta64: r.UnixMilli - baseMilli,
+		OffsetDelta:      int32(offsetDelta), //nolint:gosec // a batch is under 2 GiB
+		Key:              r.Key,
+		Value:            r.Value,
+		Headers:          r.Headers,
+	}
+	// The record starts with its own length, which takes one byte while it is 0.
+	sized := wire.AppendTo(dst)
+	wire.Length = int32(len(sized) - len(dst) - 1) //nolint:gosec // as above
+	return wire.AppendTo(sized[:len(dst)])
+}
