@@ -1,0 +1,154 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// BrokerConfig sets a private broker apart from the shared one.
+type BrokerConfig struct {
+	// Settings are broker properties, each "key=value".
+	Settings []string
+	// FormatArgs are added to kafka-storage format.
+	FormatArgs []string
+	// Users maps names to passwords, both of letters, digits and '-'. With any,
+	// the broker also listens on SecureAddr for SASL over TLS, with PLAIN,
+	// SCRAM-SHA-256 and SCRAM-SHA-512.
+	Users map[string]string
+}
+
+// A Broker is a Kafka node that belongs to one test. Call its methods from the
+// test's own goroutine.
+type Broker struct {
+	Addr       string // plain text, no authentication
+	SecureAddr string // SASL over TLS, if the broker has users
+	CAFile     string // the PEM certificate to trust on SecureAddr
+
+	tb     testing.TB
+	dir    string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// StartBroker formats and starts a broker on free loopback ports.
+func StartBroker(tb testing.TB, cfg BrokerConfig) *Broker {
+	tb.Helper()
+	ports := freePorts(tb, 3)
+	b := &Broker{Addr: "127.0.0.1:" + ports[0], tb: tb, dir: tb.TempDir()}
+	var settings, args []string
+	if len(cfg.Users) > 0 {
+		b.SecureAddr = "127.0.0.1:" + ports[2]
+		settings, args = b.secure(cfg.Users)
+		settings = append(settings, fmt.Sprintf("listeners=PLAINTEXT://%s,CONTROLLER://127.0.0.1:%s,SASL_SSL://%s",
+			b.Addr, ports[1], b.SecureAddr))
+	}
+	format := b.script("format")
+	format.Args = append(append(format.Args, args...), cfg.FormatArgs...)
+	format.Env = append(format.Env,
+		"KPRESS_KAFKA_PORT="+ports[0],
+		"KPRESS_KAFKA_CONTROLLER_PORT="+ports[1],
+		"KPRESS_KAFKA_SETTINGS="+strings.Join(append(settings, cfg.Settings...), "\n"))
+	Output(tb, format)
+	tb.Cleanup(func() {
+		b.Kill()
+		if log := b.log(); tb.Failed() {
+			tb.Logf("the broker's log ends:\n%s", log[max(0, len(log)-4096):])
+		}
+	})
+	b.Restart()
+	return b
+}
+
+// Brokers returns Addr as a list, like the package's [Brokers].
+func (b *Broker) Brokers() []string { return []string{b.Addr} }
+
+// Kill ends the broker with SIGKILL, if it is running, and waits until it is gone.
+func (b *Broker) Kill() {
+	if b.cmd == nil {
+		return
+	}
+	_ = b.cmd.Process.Kill() // fails only if the broker has exited
+	<-b.exited
+	b.cmd = nil
+}
+
+// Restart kills the broker, starts it on the same ports and storage, and waits
+// until it serves requests.
+func (b *Broker) Restart() {
+	b.tb.Helper()
+	b.Kill()
+	log, err := os.Create(filepath.Join(b.dir, "log"))
+	if err != nil {
+		b.tb.Fatal(err)
+	}
+	defer log.Close()
+	cmd, exited := b.script("run"), make(chan struct{})
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Cancel = nil // the test's later cleanups may still need the broker
+	if err := cmd.Start(); err != nil {
+		b.tb.Fatal(err)
+	}
+	b.cmd, b.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait() // an early exit is reported below
+		close(exited)
+	}()
+	Eventually(b.tb, "the broker", func(context.Context) error {
+		select {
+		case <-exited:
+			b.tb.Fatalf("the broker did not start: %v", cmd.ProcessState)
+		default:
+		}
+		if !bytes.Contains(b.log(), []byte("Kafka Server started")) {
+			return errors.New("still starting")
+		}
+		return nil
+	})
+}
+
+func (b *Broker) script(command string) *exec.Cmd {
+	cmd := kafkaScript(b.tb, command)
+	cmd.Env = append(os.Environ(), "KPRESS_KAFKA_DIR="+b.dir)
+	return cmd
+}
+
+func (b *Broker) log() []byte {
+	log, _ := os.ReadFile(filepath.Join(b.dir, "log")) // no file is an empty log
+	return log
+}
+
+// FreeAddr returns a loopback address that nothing listens on.
+func FreeAddr(tb testing.TB) string {
+	tb.Helper()
+	return "127.0.0.1:" + freePorts(tb, 1)[0]
+}
+
+// freePorts stays below the range that the kernel gives to outgoing
+// connections, which could take the port of a server that is restarting.
+func freePorts(tb testing.TB, n int) []string {
+	tb.Helper()
+	var ports []string
+	for range 1000 {
+		port := strconv.Itoa(20000 + rand.IntN(12000))
+		l, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:"+port)
+		if err != nil {
+			continue
+		}
+		defer l.Close()
+		if ports = append(ports, port); len(ports) == n {
+			return ports
+		}
+	}
+	tb.Fatal("found no free port on loopback")
+	return nil
+}
