@@ -29,11 +29,11 @@ func FranzCodec(t accel.Type) kgo.CompressionCodec {
 // the caller's buffer so that neither allocates or copies its result. level is
 // in franz-go's numbers, where 0 is the default and 1 the fastest gzip or zstd.
 func Franz(t accel.Type, level int) Contender {
-	return func() (Codec, error) {
-		setting := FranzCodec(t)
-		if level != 0 {
-			setting = setting.WithLevel(level)
-		}
+	name, setting := "franz-go", FranzCodec(t)
+	if level != 0 {
+		name, setting = fmt.Sprintf("franz-go-level%d", level), setting.WithLevel(level)
+	}
+	return Contender{Name: name, New: func() (Codec, error) {
 		compressor, err := kgo.DefaultCompressor(setting)
 		if err != nil {
 			return nil, err
@@ -44,7 +44,7 @@ func Franz(t accel.Type, level int) Contender {
 		f := &franz{codec: kgo.CompressionCodecType(t), compressor: compressor}
 		f.decompressor = kgo.DefaultDecompressor(f)
 		return f, nil
-	}
+	}}
 }
 
 type franz struct {

@@ -24,10 +24,22 @@ type Codec interface {
 	Decompress(dst, src []byte) ([]byte, error)
 }
 
-// A Contender makes a Codec, once for each file.
-type Contender func() (Codec, error)
+// A Contender is a codec to measure.
+type Contender struct {
+	Name string
+	New  func() (Codec, error) // called once for each file
+}
 
-// A Tally sums the timed calls of one contender in one direction.
+// A Direction says which of a Codec's methods is measured.
+type Direction string
+
+// The two directions.
+const (
+	Compress   Direction = "compress"
+	Decompress Direction = "decompress"
+)
+
+// A Tally sums one contender's calls.
 type Tally struct {
 	Plain, Packed int64         // bytes, uncompressed and compressed
 	CPU           time.Duration // Elapsed, where the system has no thread clock
@@ -40,50 +52,61 @@ func (t Tally) Speed() float64 { return float64(t.Plain) / 1e6 / max(t.CPU, 1).S
 // Ratio returns the uncompressed size over the compressed size.
 func (t Tally) Ratio() float64 { return float64(t.Plain) / float64(max(t.Packed, 1)) }
 
-// A Result is one contender's totals.
-type Result struct{ Compress, Decompress Tally }
+// Add adds other's calls to t.
+func (t *Tally) Add(other Tally) {
+	t.Plain += other.Plain
+	t.Packed += other.Packed
+	t.CPU += other.CPU
+	t.Elapsed += other.Elapsed
+}
 
-// A Race measures contenders on the same files. It is for one goroutine.
+// A Race measures contenders in one direction on the same files.
 type Race struct {
-	// Results holds each contender's totals over the rounds so far.
-	Results []Result
+	// Totals holds each contender's calls in the rounds so far.
+	Totals []Tally
+	// First holds the sizes, with no times, of each contender's first pass,
+	// when it had seen none of the data before.
+	First []Tally
 
-	files   []file
-	scratch []byte
-	turns   int
+	direction  Direction
+	contenders []Contender
+	files      []file
+	scratch    []byte
+	turns      int
 }
 
 type file struct {
-	plain, packed [][]byte
-	reference     Codec
-	codecs        []Codec
+	plain, input [][]byte
+	reference    Codec
+	codecs       []Codec
 }
 
-// NewRace prepares a race on files, each a list of batches. Every contender
-// decompresses what reference wrote, and reference must read what it writes.
-func NewRace(ctx context.Context, files [][][]byte, reference Contender, contenders ...Contender) (*Race, error) {
-	r := &Race{Results: make([]Result, len(contenders)), scratch: Scratch(files)}
+// NewRace prepares a race on files, each a list of batches, and runs a first
+// pass that warms the contenders up and checks every byte. They all decompress
+// what reference wrote, or compress for reference to read.
+func NewRace(ctx context.Context, d Direction, files [][][]byte, reference Contender, contenders ...Contender) (*Race, error) {
+	r := &Race{
+		Totals:     make([]Tally, len(contenders)),
+		direction:  d,
+		contenders: contenders,
+		scratch:    scratchFor(files),
+	}
 	for _, batches := range files {
-		f := file{plain: batches, codecs: make([]Codec, len(contenders))}
-		var err error
-		if f.reference, err = reference(); err != nil {
+		f, err := r.prepare(ctx, batches, reference)
+		if err != nil {
 			return nil, err
-		}
-		if f.packed, err = Pack(ctx, f.reference, batches); err != nil {
-			return nil, err
-		}
-		for i, contender := range contenders {
-			if f.codecs[i], err = contender(); err != nil {
-				return nil, err
-			}
 		}
 		r.files = append(r.files, f)
+	}
+	var err error
+	if r.First, err = r.verify(ctx); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
 
-// Scratch returns an empty buffer with room for any codec's work on any batch.
-func Scratch(files [][][]byte) []byte {
+// scratchFor returns an empty buffer with room for any codec's work on any batch.
+func scratchFor(files [][][]byte) []byte {
 	longest := 0
 	for _, batches := range files {
 		for _, batch := range batches {
@@ -93,125 +116,162 @@ func Scratch(files [][][]byte) []byte {
 	return make([]byte, 0, longest+longest/2+4096)
 }
 
-// Pack returns each batch compressed by c.
-func Pack(ctx context.Context, c Codec, batches [][]byte) ([][]byte, error) {
-	scratch := Scratch([][][]byte{batches})
-	packed := make([][]byte, len(batches))
-	for i, batch := range batches {
-		out, err := c.Compress(scratch, batch)
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		packed[i] = bytes.Clone(out)
+func (r *Race) prepare(ctx context.Context, batches [][]byte, reference Contender) (f file, err error) {
+	f = file{plain: batches, input: batches, codecs: make([]Codec, len(r.contenders))}
+	if f.reference, err = reference.New(); err != nil {
+		return f, fmt.Errorf("%s: %w", reference.Name, err)
 	}
-	return packed, nil
-}
-
-// Verify checks every byte that each contender writes and reads. Call it
-// before the first Round, where it also warms the codecs up.
-func (r *Race) Verify(ctx context.Context) error {
-	packed := make([]byte, 0, cap(r.scratch))
-	for _, f := range r.files {
-		for who, c := range f.codecs {
-			for i, plain := range f.plain {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				out, err := c.Compress(packed, plain)
-				if err == nil {
-					err = r.check(f.reference, out, plain)
-				}
-				if err != nil {
-					return fmt.Errorf("contender %d, compressing batch %d: %w", who, i, err)
-				}
-				if err := r.check(c, f.packed[i], plain); err != nil {
-					return fmt.Errorf("contender %d, decompressing batch %d: %w", who, i, err)
-				}
+	for i, c := range r.contenders {
+		if f.codecs[i], err = c.New(); err != nil {
+			return f, fmt.Errorf("%s: %w", c.Name, err)
+		}
+	}
+	if r.direction == Decompress {
+		f.input = make([][]byte, len(batches))
+		for i, batch := range batches {
+			packed, err := f.reference.Compress(r.scratch, batch)
+			if err := errors.Join(err, ctx.Err()); err != nil {
+				return f, fmt.Errorf("%s: %w", reference.Name, err)
 			}
+			f.input[i] = bytes.Clone(packed)
 		}
 	}
-	return nil
+	return f, nil
 }
 
-func (r *Race) check(c Codec, packed, want []byte) error {
-	got, err := c.Decompress(r.scratch, packed)
-	if err == nil && !bytes.Equal(got, want) {
-		return errors.New("the bytes came back changed")
-	}
+// Verify repeats the checks of the first pass, on codecs that have by now had
+// time to learn.
+func (r *Race) Verify(ctx context.Context) error {
+	_, err := r.verify(ctx)
 	return err
 }
 
-// Round times every contender on every batch, once in each direction.
+func (r *Race) verify(ctx context.Context) ([]Tally, error) {
+	sizes := make([]Tally, len(r.contenders))
+	readBack := make([]byte, 0, cap(r.scratch))
+	for _, f := range r.files {
+		for who, c := range f.codecs {
+			call := r.method(c)
+			for i, src := range f.input {
+				if err := ctx.Err(); err != nil {
+					return nil, err
+				}
+				out, err := call(r.scratch, src)
+				sizes[who].Add(r.sizes(len(src), len(out)))
+				if err == nil && r.direction == Compress {
+					out, err = f.reference.Decompress(readBack, out)
+				}
+				if err == nil && !bytes.Equal(out, f.plain[i]) {
+					err = errors.New("the bytes came back changed")
+				}
+				if err != nil {
+					return nil, fmt.Errorf("%s: %s batch %d: %w", r.contenders[who].Name, r.direction, i, err)
+				}
+			}
+		}
+	}
+	return sizes, nil
+}
+
+// Round times every contender once on every batch.
 func (r *Race) Round(ctx context.Context) error {
+	for _, f := range r.files {
+		for from, to := 0, 0; from < len(f.plain); from = to {
+			for size := 0; to < len(f.plain) && size < turnSize; to++ {
+				size += len(f.plain[to])
+			}
+			if err := r.takeTurns(ctx, f.codecs, f.input[from:to]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Race) takeTurns(ctx context.Context, codecs []Codec, input [][]byte) error {
+	r.turns++
+	for i := range codecs {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		// A client has just built or received its batch, so each turn starts with
+		// the input in the cache, whoever went before.
+		for _, src := range input {
+			copy(r.scratch[:cap(r.scratch)], src)
+		}
+		who := (i + r.turns) % len(codecs)
+		tally, err := r.time(codecs[who], r.scratch, input)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.contenders[who].Name, err)
+		}
+		r.Totals[who].Add(tally)
+	}
+	return nil
+}
+
+// Solo returns a function that runs one contender alone over every batch, and
+// allocates nothing itself. Such functions may run at the same time if the
+// contender's Codec allows it; they share one for each file.
+func (r *Race) Solo(who int) func() (Tally, error) {
+	scratch := make([]byte, 0, cap(r.scratch))
+	return func() (total Tally, err error) {
+		for _, f := range r.files {
+			tally, err := r.time(f.codecs[who], scratch, f.input)
+			if err != nil {
+				return total, err
+			}
+			total.Add(tally)
+		}
+		return total, nil
+	}
+}
+
+// Codecs returns a contender's Codec for each file.
+func (r *Race) Codecs(who int) []Codec {
+	codecs := make([]Codec, len(r.files))
+	for i, f := range r.files {
+		codecs[i] = f.codecs[who]
+	}
+	return codecs
+}
+
+func (r *Race) time(c Codec, scratch []byte, input [][]byte) (Tally, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	for _, f := range r.files {
-		for _, compress := range []bool{true, false} {
-			if err := r.pass(ctx, f, compress); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+	var read, written int
+	call := r.method(c)
 
-func (r *Race) pass(ctx context.Context, f file, compress bool) error {
-	for from, to := 0, 0; from < len(f.plain); from = to {
-		plain := 0
-		for ; to < len(f.plain) && plain < turnSize; to++ {
-			plain += len(f.plain[to])
-		}
-		input := f.packed[from:to]
-		if compress {
-			input = f.plain[from:to]
-		}
-		r.turns++
-		for i := range f.codecs {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			who := (i + r.turns) % len(f.codecs)
-			call, tally := f.codecs[who].Decompress, &r.Results[who].Decompress
-			if compress {
-				call, tally = f.codecs[who].Compress, &r.Results[who].Compress
-			}
-			read, written, err := r.turn(call, input, tally)
-			if err != nil {
-				return fmt.Errorf("contender %d: %w", who, err)
-			}
-			if compress {
-				read, written = written, read
-			}
-			tally.Packed += int64(read)
-			tally.Plain += int64(written)
-		}
-	}
-	return nil
-}
-
-// turn adds to tally the time that call takes on input.
-func (r *Race) turn(call func(dst, src []byte) ([]byte, error), input [][]byte, tally *Tally) (read, written int, err error) {
-	// A client has just built or received its batch, so each turn starts with
-	// the input in the cache, whoever went before.
-	for _, src := range input {
-		read += copy(r.scratch[:cap(r.scratch)], src)
-	}
 	start := time.Now()
 	cpuStart, hasClock := threadTime()
 	for _, src := range input {
-		out, err := call(r.scratch, src)
+		out, err := call(scratch, src)
 		if err != nil {
-			return 0, 0, err
+			return Tally{}, err
 		}
+		read += len(src)
 		written += len(out)
 	}
 	cpuEnd, _ := threadTime()
 	elapsed := time.Since(start)
-	tally.Elapsed += elapsed
-	if hasClock {
-		tally.CPU += cpuEnd - cpuStart
-	} else {
-		tally.CPU += elapsed
+
+	t := r.sizes(read, written)
+	t.CPU, t.Elapsed = cpuEnd-cpuStart, elapsed
+	if !hasClock {
+		t.CPU = elapsed
 	}
-	return read, written, nil
+	return t, nil
+}
+
+func (r *Race) method(c Codec) func(dst, src []byte) ([]byte, error) {
+	if r.direction == Compress {
+		return c.Compress
+	}
+	return c.Decompress
+}
+
+func (r *Race) sizes(read, written int) Tally {
+	if r.direction == Compress {
+		return Tally{Plain: int64(read), Packed: int64(written)}
+	}
+	return Tally{Plain: int64(written), Packed: int64(read)}
 }
