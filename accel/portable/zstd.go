@@ -1,0 +1,81 @@
+package portable
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/zstdframe"
+)
+
+type zstdCompressor struct{ speed zstd.EncoderLevel }
+
+var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
+
+func newZstdCompressor(level int) (accel.Compressor, error) {
+	switch {
+	case level < 0: // includes accel.NoLevel
+		return zstdCompressor{zstd.SpeedFastest}, nil
+	case level <= 3:
+		return zstdCompressor{zstd.SpeedDefault}, nil
+	case level <= 5:
+		return zstdCompressor{zstd.SpeedBetterCompression}, nil
+	default:
+		return zstdCompressor{zstd.SpeedBestCompression}, nil
+	}
+}
+
+func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
+	e, ok := zstdEncoders[c.speed].Get().(*zstd.Encoder)
+	if !ok {
+		var err error
+		e, err = zstd.NewWriter(nil,
+			zstd.WithEncoderLevel(c.speed),
+			zstd.WithWindowSize(1<<20),
+			zstd.WithEncoderConcurrency(1),
+			zstd.WithEncoderCRC(false), // a Kafka batch has its own
+			zstd.WithZeroFrames(true),
+		)
+		if err != nil {
+			return dst, fmt.Errorf("kpress: zstd: %w", err)
+		}
+	}
+	dst = e.EncodeAll(src, slices.Grow(dst, e.MaxEncodedSize(len(src))))
+	zstdEncoders[c.speed].Put(e)
+	return dst, nil
+}
+
+type zstdDecompressor struct{}
+
+var zstdDecoders sync.Pool
+
+func (d zstdDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
+	return zstdframe.Decode(dst, src, limit, d)
+}
+
+func (zstdDecompressor) DecodeFrame(room, frame []byte) (int, error) {
+	d, ok := zstdDecoders.Get().(*zstd.Decoder)
+	if !ok {
+		// The library's memory limit would also refuse the wide windows that
+		// Java declares for the smallest batch, so room alone is the limit.
+		var err error
+		if d, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
+			return 0, fmt.Errorf("kpress: zstd: %w", err)
+		}
+	}
+	content, err := d.DecodeAll(frame, room[:0])
+	zstdDecoders.Put(d)
+	switch {
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(content) > len(room):
+		return 0, zstdframe.ErrNoRoom
+	case err != nil:
+		return 0, zstdframe.Corrupt(err.Error())
+	case len(content) > 0 && &content[0] != &room[0]:
+		copy(room, content) // the decoder moved to have spare capacity
+	}
+	return len(content), nil
+}
