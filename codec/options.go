@@ -1,0 +1,156 @@
+package codec
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/kpress-go/kpress/accel"
+)
+
+// DefaultMaxDecompressedSize is the limit without [WithMaxDecompressedSize].
+const DefaultMaxDecompressedSize = 256 << 20
+
+// An Option configures [New] or [NewSet]. A later option overrides an earlier
+// one of its kind.
+type Option func(*settings)
+
+type settings struct {
+	typ Type
+	// addressed tells whether options that concern a single codec mean this one.
+	addressed bool
+
+	level    int
+	hasLevel bool
+	first    string // the preferred or required provider
+	required bool
+	allowed  []string // nil allows all
+	extra    []*candidate
+	limit    int
+	logger   *slog.Logger
+}
+
+// WithLevel sets the compression level, in Kafka's numbers: 1 to 9 for gzip,
+// 1 to 17 for lz4, -131072 to 22 for zstd. Snappy has none. As in Kafka, lz4's
+// level 9 is its fastest.
+//
+// A level asks for the size that Kafka's Java client gets at that level, and
+// makes the output depend on the batch alone. The default, which gzip's -1
+// also selects, gives up a little ratio for much more speed.
+func WithLevel(level int) Option {
+	return func(s *settings) {
+		if s.addressed {
+			s.level, s.hasLevel = level, true
+		}
+	}
+}
+
+// WithProvider prefers the named provider. If it is unknown or unavailable,
+// that is logged and the next best is used.
+func WithProvider(name string) Option { return putFirst(name, false) }
+
+// RequireProvider puts the named provider first in each direction that it
+// offers, and makes [New] fail with [ErrUnavailable] if it cannot be used.
+// Levels and batches that it declines or fails on still go to the next one.
+func RequireProvider(name string) Option { return putFirst(name, true) }
+
+func putFirst(name string, required bool) Option {
+	return func(s *settings) {
+		if s.addressed {
+			s.first, s.required = normalize(name), required
+		}
+	}
+}
+
+// WithAllowedProviders rules out all providers but those named and the
+// portable one, "go". The others are not even loaded. By default all are allowed.
+func WithAllowedProviders(names ...string) Option {
+	allowed := normalizeAll(names)
+	return func(s *settings) { s.allowed = allowed }
+}
+
+// WithExtraProvider offers p as if it were registered, but only to the Codecs
+// made with this option. It stands in for a registered provider of the same
+// name, which may not be the portable one.
+func WithExtraProvider(p accel.Provider) Option {
+	c := newCandidate(p)
+	return func(s *settings) { s.extra = append(s.extra, c) }
+}
+
+// WithMaxDecompressedSize limits what one batch may decompress to; more is
+// [ErrTooLarge]. The default is 256 MiB. n must be positive, and counts as
+// [accel.MaxBatchSize] if it is larger.
+func WithMaxDecompressedSize(n int) Option {
+	return func(s *settings) { s.limit = min(n, accel.MaxBatchSize) }
+}
+
+// WithLogger sets where a Codec reports a preferred provider that is missing
+// and a provider that it rests. The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	return func(s *settings) { s.logger = logger }
+}
+
+// For applies opts to the codec t only. It is meant for [NewSet].
+func For(t Type, opts ...Option) Option {
+	return func(s *settings) {
+		if s.typ != t {
+			return
+		}
+		addressed := s.addressed
+		s.addressed = true
+		s.apply(opts)
+		s.addressed = addressed
+	}
+}
+
+func newSettings(t, primary Type, opts []Option) (*settings, error) {
+	if _, err := ParseType(t.String()); err != nil {
+		return nil, err
+	}
+	s := &settings{typ: t, addressed: t == primary, limit: DefaultMaxDecompressedSize}
+	s.apply(opts)
+	if s.logger == nil {
+		s.logger = slog.Default()
+	}
+	if s.limit <= 0 {
+		return nil, fmt.Errorf("kpress: the maximum decompressed size must be positive, not %d", s.limit)
+	}
+	return s, s.resolveLevel()
+}
+
+func (s *settings) apply(opts []Option) {
+	for _, opt := range opts {
+		if opt != nil {
+			opt(s)
+		}
+	}
+}
+
+func (s *settings) resolveLevel() error {
+	lowest, highest, ok := s.typ.Levels()
+	switch {
+	case !s.hasLevel, s.typ == Gzip && s.level == -1:
+		s.level = accel.NoLevel
+	case !ok:
+		return fmt.Errorf("kpress: invalid level %d: %s has no levels; only gzip, lz4 and zstd do", s.level, s.typ)
+	case s.level < lowest || s.level > highest:
+		choices := fmt.Sprintf("%d to %d", lowest, highest)
+		if s.typ == Gzip {
+			choices += ", or -1 for the default"
+		}
+		return fmt.Errorf("kpress: invalid %s level %d; choose %s", s.typ, s.level, choices)
+	}
+	return nil
+}
+
+func normalize(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func normalizeAll(names []string) []string {
+	out := []string{}
+	for _, name := range names {
+		if name = normalize(name); name != "" {
+			out = append(out, name)
+		}
+	}
+	return out
+}

@@ -1,0 +1,141 @@
+package codec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/native"
+)
+
+const allowedVariable = "KPRESS_PROVIDERS"
+
+// A ProviderInfo describes one provider of one codec on this host.
+type ProviderInfo struct {
+	Name      string // "qat", "isal", "libdeflate", "czstd", "go", ...
+	Type      Type
+	Available bool
+	Reason    string // why not, and what would mend it
+	Detail    string // what an available provider found, such as an instruction set
+	BuiltIn   bool   // false for a native provider that this binary was built without
+
+	// The directions that the provider offers, and its priority in each.
+	Compresses         bool
+	Decompresses       bool
+	CompressPriority   int
+	DecompressPriority int
+}
+
+// Providers describes every registered provider, by codec and then by falling
+// priority for compression. It probes those that KPRESS_PROVIDERS allows.
+func Providers() []ProviderInfo {
+	var infos []ProviderInfo
+	for t := Gzip; t <= Zstd; t++ {
+		for _, c := range byPriority(registered(t), Compression) {
+			info := ProviderInfo{
+				Name: c.Name, Type: t,
+				Compresses: c.offers(Compression), CompressPriority: c.CompressPriority,
+				Decompresses: c.offers(Decompression), DecompressPriority: c.DecompressPriority,
+			}
+			detail, err := c.check(nil)
+			if info.Available = err == nil; info.Available {
+				info.Detail = detail
+			} else {
+				info.Reason = err.Error()
+			}
+			_, missing := errors.AsType[*native.NotBuiltError](err)
+			info.BuiltIn = !missing
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// A candidate is a provider with the result of its probe and self-test.
+type candidate struct {
+	accel.Provider
+	prove func() (detail string, err error)
+}
+
+func newCandidate(p accel.Provider) *candidate {
+	return &candidate{p, sync.OnceValues(func() (detail string, err error) {
+		defer recoverAsError(&err)
+		if p.Probe != nil {
+			if detail, err = p.Probe(); err != nil {
+				return "", err
+			}
+		}
+		if p.Name != accel.Portable {
+			if err := selfTest(p); err != nil {
+				return "", fmt.Errorf("failed its self-test: %w", err)
+			}
+		}
+		return detail, nil
+	})}
+}
+
+func recoverAsError(err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("provider panicked: %v", r)
+	}
+}
+
+// check reports why c cannot be used, if so. It does not probe a provider that
+// allowed (nil for all) or the environment rules out.
+func (c *candidate) check(allowed []string) (detail string, err error) {
+	if c.Name != accel.Portable {
+		if allowed != nil && !slices.Contains(allowed, c.Name) {
+			return "", fmt.Errorf("not among the allowed providers (%s)", strings.Join(allowed, ", "))
+		}
+		list := os.Getenv(allowedVariable)
+		if names := normalizeAll(strings.Split(list, ",")); len(names) > 0 && !slices.Contains(names, c.Name) {
+			return "", fmt.Errorf("left out by %s=%s; add it there", allowedVariable, list)
+		}
+	}
+	return c.prove()
+}
+
+func (c *candidate) offers(d Direction) bool {
+	if d == Compression {
+		return c.NewCompressor != nil
+	}
+	return c.NewDecompressor != nil
+}
+
+func (c *candidate) priority(d Direction) int {
+	if d == Compression {
+		return c.CompressPriority
+	}
+	return c.DecompressPriority
+}
+
+func byPriority(candidates []*candidate, d Direction) []*candidate {
+	return slices.SortedFunc(slices.Values(candidates), func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(b.priority(d), a.priority(d)), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+type providerKey struct {
+	typ  Type
+	name string
+}
+
+// proven maps a providerKey to its *candidate, so each is proven once a process.
+var proven sync.Map
+
+func registered(t Type) []*candidate {
+	if t == None {
+		return []*candidate{newCandidate(passthroughProvider())}
+	}
+	var candidates []*candidate
+	for _, p := range accel.Registered(t) {
+		c, _ := proven.LoadOrStore(providerKey{t, p.Name}, newCandidate(p))
+		candidates = append(candidates, c.(*candidate))
+	}
+	return candidates
+}
