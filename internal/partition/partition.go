@@ -27,16 +27,17 @@ func ForKey(key []byte, n int32) int32 {
 
 // Partitioner returns a partitioner that takes a record's own Partition unless
 // that is [Any], then its key's hash, and spreads the rest in runs that fill batches.
-func Partitioner() kgo.Partitioner { return Explicit(nil) }
+func Partitioner() kgo.Partitioner { return Explicit(Java(stickyBytes)) }
+
+// Java returns Java's default partitioner, which moves keyless records to
+// another partition after batchSize bytes. It ignores a record's own Partition.
+func Java(batchSize int) kgo.Partitioner {
+	return kgo.UniformBytesPartitioner(batchSize, true, true, nil)
+}
 
 // Explicit returns a partitioner that takes a record's own Partition unless that
-// is [Any], and otherwise asks next. A nil next is Java's default.
-func Explicit(next kgo.Partitioner) kgo.Partitioner {
-	if next == nil {
-		next = kgo.UniformBytesPartitioner(stickyBytes, true, true, nil)
-	}
-	return explicit{next}
-}
+// is [Any], and otherwise asks next.
+func Explicit(next kgo.Partitioner) kgo.Partitioner { return explicit{next} }
 
 type explicit struct{ next kgo.Partitioner }
 
