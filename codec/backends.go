@@ -2,5 +2,6 @@ package codec
 
 // Each native backend registers only a placeholder unless its build tag is set.
 import (
+	_ "github.com/kpress-go/kpress/accel/czstd"
 	_ "github.com/kpress-go/kpress/accel/portable"
 )

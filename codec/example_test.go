@@ -32,7 +32,7 @@ func Example() {
 
 func ExampleNewSet() {
 	set, err := codec.NewSet(codec.Zstd,
-		codec.WithLevel(3),                              // for zstd, which is produced
+		codec.WithLevel(3), // for zstd, which is produced
 		codec.For(codec.Gzip, codec.WithProvider("go")), // for gzip, which may be consumed
 		codec.WithMaxDecompressedSize(16<<20),           // for all
 	)

@@ -114,9 +114,17 @@ func (c *candidate) priority(d Direction) int {
 	return c.DecompressPriority
 }
 
+// byPriority breaks ties by name, except that the portable provider loses
+// them: nothing after it is ever asked.
 func byPriority(candidates []*candidate, d Direction) []*candidate {
+	tieBreak := func(c *candidate) string {
+		if c.Name == accel.Portable {
+			return "~"
+		}
+		return c.Name
+	}
 	return slices.SortedFunc(slices.Values(candidates), func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(b.priority(d), a.priority(d)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.priority(d), a.priority(d)), cmp.Compare(tieBreak(a), tieBreak(b)))
 	})
 }
 

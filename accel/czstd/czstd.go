@@ -1,0 +1,15 @@
+// Package czstd provides zstd through libzstd, which github.com/DataDog/zstd
+// compiles into the program. It needs cgo and the build tag czstd, and nothing
+// at run time. Package codec imports it.
+package czstd
+
+import "github.com/kpress-go/kpress/accel"
+
+func identity() accel.Provider {
+	return accel.Provider{
+		Name:               "czstd",
+		Type:               accel.Zstd,
+		CompressPriority:   accel.PriorityLibrary,
+		DecompressPriority: accel.PriorityLibrary,
+	}
+}

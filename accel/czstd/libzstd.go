@@ -1,0 +1,134 @@
+//go:build czstd && cgo
+
+package czstd
+
+/*
+#include <stddef.h>
+
+// The part of libzstd's stable interface that is used here. Its header lies
+// inside another module, out of the include path.
+typedef struct ZSTD_CCtx_s ZSTD_CCtx;
+typedef struct ZSTD_DCtx_s ZSTD_DCtx;
+
+ZSTD_CCtx *ZSTD_createCCtx(void);
+ZSTD_DCtx *ZSTD_createDCtx(void);
+size_t ZSTD_freeCCtx(ZSTD_CCtx *);
+size_t ZSTD_freeDCtx(ZSTD_DCtx *);
+size_t ZSTD_sizeof_CCtx(const ZSTD_CCtx *);
+size_t ZSTD_CCtx_reset(ZSTD_CCtx *, int directive);
+size_t ZSTD_CCtx_setParameter(ZSTD_CCtx *, int parameter, int value);
+size_t ZSTD_compress2(ZSTD_CCtx *, void *, size_t, const void *, size_t);
+size_t ZSTD_decompressDCtx(ZSTD_DCtx *, void *, size_t, const void *, size_t);
+const char *ZSTD_getErrorName(size_t);
+const char *ZSTD_versionString(void);
+
+enum { reset_session_and_parameters = 3, c_compressionLevel = 100, c_windowLog = 101 };
+
+typedef struct { size_t result, footprint; } kpress_zstd_outcome;
+
+// A windowLog of 0 leaves the window to the level.
+static kpress_zstd_outcome kpress_zstd_compress(ZSTD_CCtx *ctx, int level, int windowLog,
+		unsigned char *dst, size_t room, const unsigned char *src, size_t size) {
+	ZSTD_CCtx_reset(ctx, reset_session_and_parameters);
+	ZSTD_CCtx_setParameter(ctx, c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(ctx, c_windowLog, windowLog);
+	size_t result = ZSTD_compress2(ctx, dst, room, src, size);
+	return (kpress_zstd_outcome){result, ZSTD_sizeof_CCtx(ctx)};
+}
+
+static size_t kpress_zstd_decompress(ZSTD_DCtx *ctx, unsigned char *dst, size_t room,
+		const unsigned char *src, size_t size) {
+	return ZSTD_decompressDCtx(ctx, dst, room, src, size);
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	// Only for its C code. Its Go contexts cannot be freed before a collection,
+	// which their memory does not prompt, and cannot limit the window.
+	_ "github.com/DataDog/zstd"
+
+	"github.com/kpress-go/kpress/internal/pool"
+	"github.com/kpress-go/kpress/internal/zstdframe"
+)
+
+// maxIdleFootprint keeps the tables of the highest levels, which reach hundreds
+// of megabytes for a huge batch, out of the pool.
+const maxIdleFootprint = 32 << 20
+
+// Errors are small negative numbers in a size_t.
+const (
+	errorDstTooSmall = ^C.size_t(70) + 1
+	firstError       = ^C.size_t(120) + 1
+)
+
+var errNoMemory = errors.New("kpress: czstd: out of memory")
+
+type (
+	encoder struct{ ctx *C.ZSTD_CCtx }
+	decoder struct{ ctx *C.ZSTD_DCtx }
+)
+
+var encoders = pool.Pool[encoder]{
+	New: func() (*encoder, error) {
+		if ctx := C.ZSTD_createCCtx(); ctx != nil {
+			return &encoder{ctx}, nil
+		}
+		return nil, errNoMemory
+	},
+	Free: func(e *encoder) { C.ZSTD_freeCCtx(e.ctx) },
+}
+
+var decoders = pool.Pool[decoder]{
+	New: func() (*decoder, error) {
+		if ctx := C.ZSTD_createDCtx(); ctx != nil {
+			return &decoder{ctx}, nil
+		}
+		return nil, errNoMemory
+	},
+	Free: func(d *decoder) { C.ZSTD_freeDCtx(d.ctx) },
+}
+
+func version() string { return C.GoString(C.ZSTD_versionString()) }
+
+func first(b []byte) *C.uchar { return (*C.uchar)(unsafe.SliceData(b)) }
+
+// encodeFrame writes src to room as one frame and returns its length. libzstd
+// leaves addresses of both in its context, but sets them anew before any use.
+func encodeFrame(room, src []byte, level, windowLog int) (int, error) {
+	e, err := encoders.Get()
+	if err != nil {
+		return 0, err
+	}
+	outcome := C.kpress_zstd_compress(e.ctx, C.int(level), C.int(windowLog),
+		first(room), C.size_t(len(room)), first(src), C.size_t(len(src)))
+	if outcome.footprint > maxIdleFootprint {
+		encoders.Free(e)
+	} else {
+		encoders.Put(e)
+	}
+	if outcome.result >= firstError {
+		return 0, fmt.Errorf("kpress: czstd: %s", C.GoString(C.ZSTD_getErrorName(outcome.result)))
+	}
+	return int(outcome.result), nil
+}
+
+func (decompressor) DecodeFrame(room, frame []byte) (int, error) {
+	d, err := decoders.Get()
+	if err != nil {
+		return 0, err
+	}
+	result := C.kpress_zstd_decompress(d.ctx, first(room), C.size_t(len(room)), first(frame), C.size_t(len(frame)))
+	decoders.Put(d)
+	switch {
+	case result == errorDstTooSmall:
+		return 0, zstdframe.ErrNoRoom
+	case result >= firstError:
+		return 0, zstdframe.Corrupt(C.GoString(C.ZSTD_getErrorName(result)))
+	}
+	return int(result), nil
+}
