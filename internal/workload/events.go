@@ -22,7 +22,7 @@ var (
 // Events returns at least size bytes of a made-up web shop's JSON events, keyed
 // by user. The same seed gives the same events.
 func Events(seed uint64, size int) *Workload {
-	rng := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // must be repeatable
+	rng := rand.New(rand.NewPCG(seed, 0))
 	users := rand.NewZipf(rng, 1.2, 8, 50_000)
 	items := rand.NewZipf(rng, 1.1, 4, 9_000)
 	now := time.Date(2025, time.March, 1, 9, 0, 0, 0, time.UTC)

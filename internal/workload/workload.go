@@ -33,6 +33,15 @@ type Workload struct {
 	Records   []Record
 }
 
+// FromValues returns values as records with no keys.
+func FromValues(values [][]byte) *Workload {
+	w := new(Workload)
+	for _, value := range values {
+		w.add(nil, value)
+	}
+	return w
+}
+
 // Read returns r's lines as records with no keys. If limit is positive, it
 // stops once they hold that many bytes.
 func Read(name string, r io.Reader, limit int) (*Workload, error) {
@@ -58,11 +67,11 @@ func Read(name string, r io.Reader, limit int) (*Workload, error) {
 
 // ReadFile is like Read for the file at path.
 func ReadFile(path string, limit int) (*Workload, error) {
-	f, err := os.Open(path) //nolint:gosec // the user names the file
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer func() { _ = f.Close() }()
 	if info, err := f.Stat(); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder; name the files in it", path)
 	}
@@ -159,13 +168,13 @@ func (w *Workload) Batches(size int) [][]byte {
 func (r Record) appendTo(dst []byte, offsetDelta int, baseMilli int64) []byte {
 	wire := kmsg.Record{
 		TimestampDelta64: r.UnixMilli - baseMilli,
-		OffsetDelta:      int32(offsetDelta), //nolint:gosec // a batch is under 2 GiB
+		OffsetDelta:      int32(offsetDelta),
 		Key:              r.Key,
 		Value:            r.Value,
 		Headers:          r.Headers,
 	}
 	// The record starts with its own length, which takes one byte while it is 0.
 	sized := wire.AppendTo(dst)
-	wire.Length = int32(len(sized) - len(dst) - 1) //nolint:gosec // as above
+	wire.Length = int32(len(sized) - len(dst) - 1)
 	return wire.AppendTo(sized[:len(dst)])
 }
