@@ -1,0 +1,98 @@
+// Package bench measures kpress's providers, a third party's included, beside
+// franz-go's own codecs. It is what "kpress bench" runs.
+//
+// The contenders take turns on the same batches and reuse their buffers. They
+// are timed by the thread's CPU clock on Linux, macOS and FreeBSD, and by
+// elapsed time elsewhere.
+//
+// The package's Go benchmarks read the files in the folder that KPRESS_CORPUS
+// names, one record a line, or else generated events:
+//
+//	go test ./bench -run '^$' -bench 'Floors/codec=gzip/size=16KiB'
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/workload"
+)
+
+// A Source is the uncompressed batches of one producer, in order. Each gets
+// new Codecs, so what they learn from one does not carry over to the next.
+type Source [][]byte
+
+// NewSource encodes values as Kafka v2 records with no keys. Each batch takes
+// as many as fit in batchSize bytes, and at least one.
+func NewSource(values [][]byte, batchSize int) Source {
+	return workload.FromValues(values).Batches(batchSize)
+}
+
+// An Option configures [Run].
+type Option func(*settings)
+
+type settings struct {
+	types        []codec.Type
+	duration     time.Duration
+	defaultsOnly bool
+	progress     func(done, total int)
+}
+
+// WithCodecs measures only these codecs. The default is all four.
+func WithCodecs(types ...codec.Type) Option { return func(s *settings) { s.types = types } }
+
+// WithDuration sets roughly how long the timed passes take in all. The default
+// is 5 seconds. However short it is, every batch is checked once and timed once.
+func WithDuration(d time.Duration) Option { return func(s *settings) { s.duration = d } }
+
+// WithDefaultsOnly measures franz-go's default and kpress's for each codec, and
+// no other providers or levels.
+func WithDefaultsOnly() Option { return func(s *settings) { s.defaultsOnly = true } }
+
+// WithProgress has Run call report before each step of its work.
+func WithProgress(report func(done, total int)) Option {
+	return func(s *settings) { s.progress = report }
+}
+
+// Run measures every available provider on sources, at each useful level that
+// it takes. It fails if any byte comes back changed.
+func Run(ctx context.Context, sources []Source, opts ...Option) (*Report, error) {
+	s := settings{duration: 5 * time.Second}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	if len(s.types) == 0 {
+		s.types = allTypes
+	}
+	if len(sources) == 0 || slices.ContainsFunc(sources, func(s Source) bool { return len(s) == 0 }) {
+		return nil, errors.New("bench: a source with no batches, or no source")
+	}
+	heats, err := plan(s)
+	if err != nil {
+		return nil, fmt.Errorf("bench: %w", err)
+	}
+
+	report := new(Report)
+	steps := len(heats) * len(sources)
+	for i, h := range heats {
+		for j, source := range sources {
+			if s.progress != nil {
+				s.progress(i*len(sources)+j, steps)
+			}
+			if err := h.run(ctx, source, s.duration/time.Duration(steps)); err != nil {
+				return nil, fmt.Errorf("bench: %v: %w", h.typ, err)
+			}
+		}
+		if h.direction == measure.Compress {
+			report.Compress = append(report.Compress, h.results()...)
+		} else {
+			report.Decompress = append(report.Decompress, h.results()...)
+		}
+	}
+	return report, nil
+}

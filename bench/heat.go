@@ -1,0 +1,181 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/measure"
+)
+
+var (
+	allTypes   = []codec.Type{codec.Gzip, codec.Zstd, codec.LZ4, codec.Snappy}
+	directions = []measure.Direction{measure.Compress, measure.Decompress}
+
+	// usefulLevels span each codec's trade of speed for size. 0 is no level.
+	// Every lz4 level but 9 selects its slow compressor, so one stands for them.
+	usefulLevels = map[codec.Type][]int{
+		codec.Gzip:   {0, 1, 6, 9},
+		codec.Zstd:   {0, 1, 3, 9},
+		codec.LZ4:    {0, 3},
+		codec.Snappy: {0},
+	}
+)
+
+// A heat is the entries for one codec in one direction. The first is
+// franz-go's default, against which the others are judged.
+type heat struct {
+	typ       codec.Type
+	direction measure.Direction
+	entries   []*entry
+}
+
+type entry struct {
+	Result
+	contender measure.Contender
+
+	first, timed measure.Tally
+	own, handled uint64 // bytes that the named provider took, and that all did
+}
+
+func plan(s settings) ([]*heat, error) {
+	var heats []*heat
+	for i, t := range s.types {
+		if !slices.Contains(allTypes, t) {
+			return nil, fmt.Errorf("cannot measure codec %v; choose from gzip, snappy, lz4, zstd", t)
+		}
+		if slices.Contains(s.types[:i], t) {
+			continue
+		}
+		for _, d := range directions {
+			h, err := newHeat(t, d, s.defaultsOnly)
+			if err != nil {
+				return nil, err
+			}
+			heats = append(heats, h)
+		}
+	}
+	return heats, nil
+}
+
+func newHeat(t codec.Type, d measure.Direction, defaultsOnly bool) (*heat, error) {
+	h := &heat{typ: t, direction: d}
+	h.add(Result{Provider: FranzGo, Default: true}, measure.Franz(t, 0))
+	levels := usefulLevels[t]
+	if defaultsOnly || d == measure.Decompress {
+		levels = levels[:1]
+	} else if t == codec.Gzip || t == codec.Zstd {
+		h.add(Result{Provider: FranzGo, Level: 1, Default: true}, measure.Franz(t, 1))
+	}
+	for _, level := range levels {
+		if err := h.addProviders(level, defaultsOnly); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
+}
+
+func (h *heat) add(r Result, c measure.Contender) {
+	r.Codec = h.typ
+	h.entries = append(h.entries, &entry{Result: r, contender: c})
+}
+
+// addProviders adds the provider that kpress picks at level, then the others that take it.
+func (h *heat) addProviders(level int, defaultsOnly bool) error {
+	var opts []codec.Option
+	if level != 0 {
+		opts = []codec.Option{codec.WithLevel(level)}
+	}
+	picked, err := h.firstProvider(opts)
+	if err != nil {
+		return err
+	}
+	h.add(Result{Provider: picked, Level: level, Default: true}, measure.Kpress(picked, h.typ, opts...))
+	if defaultsOnly {
+		return nil
+	}
+	for _, p := range codec.Providers() {
+		if p.Type != h.typ || !p.Available || p.Name == picked {
+			continue
+		}
+		required := append(slices.Clip(opts), codec.RequireProvider(p.Name))
+		// A provider that lacks this level or direction fails, or is not first.
+		if first, err := h.firstProvider(required); err == nil && first == p.Name {
+			h.add(Result{Provider: p.Name, Level: level}, measure.Kpress(p.Name, h.typ, required...))
+		}
+	}
+	return nil
+}
+
+func (h *heat) firstProvider(opts []codec.Option) (string, error) {
+	c, err := codec.New(h.typ, opts...)
+	if err != nil {
+		return "", err
+	}
+	if h.direction == measure.Compress {
+		return c.Provider(codec.Compression), nil
+	}
+	return c.Provider(codec.Decompression), nil
+}
+
+// run adds source to each entry's totals, timing it for about budget.
+func (h *heat) run(ctx context.Context, source Source, budget time.Duration) error {
+	contenders := make([]measure.Contender, len(h.entries))
+	for i, e := range h.entries {
+		contenders[i] = e.contender
+	}
+	race, err := measure.NewRace(ctx, h.direction, [][][]byte{source}, contenders[0], contenders...)
+	if err != nil {
+		return err
+	}
+	rounds := 0
+	for start := time.Now(); rounds == 0 || time.Since(start) < budget; rounds++ {
+		if err := race.Round(ctx); err != nil {
+			return err
+		}
+	}
+	for i, e := range h.entries {
+		// Each source counts once, however many rounds it had time for.
+		total := race.Totals[i]
+		e.timed.Add(measure.Tally{
+			Plain:   total.Plain / int64(rounds),
+			CPU:     total.CPU / time.Duration(rounds),
+			Elapsed: total.Elapsed / time.Duration(rounds),
+		})
+		e.first.Add(race.First[i])
+		if c, ok := race.Codecs(i)[0].(*codec.Codec); ok {
+			e.countShare(c.Stats())
+		}
+	}
+	return nil
+}
+
+func (e *entry) countShare(stats codec.Stats) {
+	for _, p := range slices.Concat(stats.Compress, stats.Decompress) {
+		e.handled += p.BytesIn
+		if p.Name == e.Provider {
+			e.own += p.BytesIn
+		}
+	}
+}
+
+func (h *heat) results() []Result {
+	peer := h.entries[0]
+	results := make([]Result, len(h.entries))
+	for i, e := range h.entries {
+		r := e.Result
+		r.Ratio = e.first.Ratio()
+		r.RatioMultiple = r.Ratio / peer.first.Ratio()
+		r.Speed = e.timed.Speed()
+		r.SpeedMultiple = r.Speed / peer.timed.Speed()
+		r.Cores = 100 / r.Speed
+		r.ElapsedSpeed = float64(e.timed.Plain) / 1e6 / max(e.timed.Elapsed, 1).Seconds()
+		if e.handled > 0 {
+			r.PassedOn = 1 - float64(e.own)/float64(e.handled)
+		}
+		results[i] = r
+	}
+	return results
+}

@@ -1,0 +1,50 @@
+package bench
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/kpress-go/kpress/internal/measure"
+)
+
+// BenchmarkCompress runs franz-go's codecs and every available provider, each
+// alone. An op is one pass over all the data.
+func BenchmarkCompress(b *testing.B) { eachProvider(b, measure.Compress) }
+
+// BenchmarkDecompress is BenchmarkCompress's twin, on what franz-go wrote.
+func BenchmarkDecompress(b *testing.B) { eachProvider(b, measure.Decompress) }
+
+func eachProvider(b *testing.B, d measure.Direction) {
+	b.Helper()
+	eachCell(b, allTypes, func(b *testing.B, c cell) {
+		b.Helper()
+		h, err := newHeat(c.typ, d, false)
+		check(b, err)
+		seen := map[string]bool{}
+		for _, e := range h.entries {
+			// A provider that takes only set levels is shown at its lowest.
+			if seen[e.Provider] {
+				continue
+			}
+			seen[e.Provider] = true
+			name := "impl=" + e.Provider
+			if e.Level != 0 {
+				name += "-level" + strconv.Itoa(e.Level)
+			}
+			b.Run(name, func(b *testing.B) {
+				run := c.race(b, d, e.contender).Solo(0)
+				var total measure.Tally
+				b.ReportAllocs()
+				for b.Loop() {
+					tally, err := run()
+					if err != nil {
+						b.Fatal(err)
+					}
+					total.Add(tally)
+				}
+				b.SetBytes(total.Plain / int64(b.N))
+				b.ReportMetric(total.Ratio(), "ratio")
+			})
+		}
+	})
+}

@@ -1,0 +1,93 @@
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/workload"
+)
+
+// BenchmarkFloors sets kpress's default against franz-go's for the same codec.
+// Each "-x" is kpress's figure over franz-go's. first-ratio-x is the ratio on
+// the untimed first pass, by Codecs that had learned nothing yet.
+func BenchmarkFloors(b *testing.B) {
+	eachCell(b, allTypes, func(b *testing.B, c cell) {
+		b.Helper()
+		theirs, ours := measure.Franz(c.typ, 0), measure.Kpress("kpress", c.typ)
+		compress, decompress := c.race(b, measure.Compress, theirs, ours), c.race(b, measure.Decompress, theirs, ours)
+		rounds(b, compress, decompress)
+		reportSpeeds(b, measure.Compress, compress)
+		reportSpeeds(b, measure.Decompress, decompress)
+		reportRatios(b, compress)
+		b.ReportMetric(compress.First[1].Ratio()/compress.First[0].Ratio(), "first-ratio-x")
+	})
+}
+
+// BenchmarkEqualRatio sets kpress's default against franz-go at its fastest,
+// where franz-go gives up some of its ratio too.
+func BenchmarkEqualRatio(b *testing.B) {
+	eachCell(b, []codec.Type{codec.Gzip, codec.Zstd}, func(b *testing.B, c cell) {
+		b.Helper()
+		r := c.race(b, measure.Compress, measure.Franz(c.typ, 1), measure.Kpress("kpress", c.typ))
+		rounds(b, r)
+		reportSpeeds(b, measure.Compress, r)
+		reportRatios(b, r)
+	})
+}
+
+func reportRatios(b *testing.B, r *measure.Race) {
+	b.Helper()
+	b.ReportMetric(r.Totals[1].Ratio()/r.Totals[0].Ratio(), "ratio-x")
+	b.ReportMetric(r.Totals[1].Ratio(), "ratio")
+}
+
+// BenchmarkJavaFrames decompresses zstd frames that do not declare their size,
+// so that the decoder must guess it. The frames have the header of Java's, but
+// come from klauspost's stream writer.
+func BenchmarkJavaFrames(b *testing.B) {
+	eachCell(b, []codec.Type{codec.Zstd}, func(b *testing.B, c cell) {
+		b.Helper()
+		writer := measure.Contender{Name: "Java-style writer", New: newUnsizedZstd}
+		r, err := measure.NewRace(b.Context(), measure.Decompress, c.files, writer, measure.Franz(c.typ, 0), measure.Kpress("kpress", c.typ))
+		check(b, err)
+		rounds(b, r)
+		reportSpeeds(b, measure.Decompress, r)
+	})
+}
+
+type unsizedZstd struct {
+	measure.Codec
+	encoder *zstd.Encoder
+}
+
+func newUnsizedZstd() (measure.Codec, error) {
+	reader, errReader := measure.Franz(codec.Zstd, 0).New()
+	encoder, err := zstd.NewWriter(nil, zstd.WithWindowSize(2<<20), zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1))
+	return unsizedZstd{reader, encoder}, errors.Join(errReader, err)
+}
+
+func (z unsizedZstd) Compress(dst, src []byte) ([]byte, error) {
+	out := bytes.NewBuffer(dst)
+	z.encoder.Reset(out)
+	_, err := z.encoder.Write(src)
+	// Flush writes the header while the total is still unknown.
+	err = errors.Join(err, z.encoder.Flush(), z.encoder.Close())
+	return out.Bytes(), err
+}
+
+func TestUnsizedZstdHasJavasHeader(t *testing.T) {
+	z, err := newUnsizedZstd()
+	check(t, err)
+	for _, size := range sizes {
+		frame, err := z.Compress(nil, workload.Events(1, size.bytes).Batches(size.bytes)[0])
+		check(t, err)
+		if want := []byte{0x28, 0xb5, 0x2f, 0xfd, 0x00, 0x58}; !bytes.HasPrefix(frame, want) {
+			t.Errorf("%s: the frame starts % x, want % x", size.name, frame[:len(want)], want)
+		}
+	}
+}
