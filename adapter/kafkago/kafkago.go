@@ -1,0 +1,59 @@
+// Package kafkago puts kpress behind github.com/segmentio/kafka-go, without
+// importing it.
+//
+// kafka-go takes its codecs from one table, compress.Codecs. Fill it when the
+// program starts:
+//
+//	err := kafkago.Install(compress.Codecs[:], set)
+//
+// Every Writer, Reader, Conn and Client then uses kpress. A Writer's
+// Compression field still chooses which codec it writes.
+package kafkago
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/kpress-go/kpress/codec"
+)
+
+// A Codec has the methods of kafka-go's compress.Codec.
+type Codec interface {
+	Code() int8
+	Name() string
+	NewReader(r io.Reader) io.ReadCloser
+	NewWriter(w io.Writer) io.WriteCloser
+}
+
+// New returns c as an entry for kafka-go's table, for a program that replaces
+// only some of them. See [Install] for when to do that safely.
+func New(c *codec.Codec) Codec { return entry{c} }
+
+type entry struct{ *codec.Codec }
+
+func (e entry) Code() int8   { return int8(e.Type()) }
+func (e entry) Name() string { return e.Type().String() }
+
+// Install replaces gzip, snappy, lz4 and zstd in table, which should be
+// kafka-go's compress.Codecs[:], with set's codecs. On error it changes nothing.
+//
+// The table serves the whole process and has no lock, so call Install before
+// any goroutine uses kafka-go.
+func Install[E Codec](table []E, set *codec.Set) error {
+	if set == nil {
+		return errors.New("kafkago: the codec set is nil")
+	}
+	if len(table) <= int(codec.Zstd) {
+		return fmt.Errorf("kafkago: a table of %d codecs is too short; pass compress.Codecs[:]", len(table))
+	}
+	for t := codec.Gzip; t <= codec.Zstd; t++ {
+		e, ok := New(set.Codec(t)).(E)
+		if !ok {
+			return fmt.Errorf("kafkago: a table of %v cannot hold a kpress codec; pass compress.Codecs[:]", reflect.TypeFor[E]())
+		}
+		table[t] = e
+	}
+	return nil
+}
