@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/config"
+)
+
+// connectTimeout bounds the first exchange with a cluster.
+const connectTimeout = 20 * time.Second
+
+// A connection holds the flags that say how to reach a cluster.
+type connection struct {
+	brokers []string
+	file    string
+}
+
+func (c *connection) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&c.brokers, "brokers", nil, "brokers as `HOST:PORT,...`, in place of bootstrap.servers")
+	cmd.Flags().StringVar(&c.file, "config", "", "Kafka client .properties `FILE`, for brokers, TLS, SASL and other settings")
+}
+
+// given reports whether either flag was used, even with an empty value.
+func (*connection) given(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
+}
+
+// load reads the file, then the environment, then --brokers and overrides. It
+// prints any warnings, and fails unless some broker is named.
+func (c *connection) load(cmd *cobra.Command, overrides map[string]string) (*config.Config, error) {
+	settings := map[string]string{}
+	maps.Copy(settings, overrides)
+	// An empty flag is most often an unset shell variable. Passing over it
+	// could reach the wrong cluster, or the right one without TLS.
+	if cmd.Flags().Changed("config") && c.file == "" {
+		return nil, usagef("--config is empty")
+	}
+	if cmd.Flags().Changed("brokers") {
+		settings["bootstrap.servers"] = strings.Join(c.brokers, ",")
+	}
+	cfg, err := config.Load(c.file, config.WithOverrides(settings), config.WithLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings() {
+		cmd.PrintErrln("kpress: warning:", warning)
+	}
+	if len(cfg.Brokers()) == 0 {
+		return nil, usagef("no brokers: give --brokers HOST:PORT, or --config with a file that sets bootstrap.servers")
+	}
+	return cfg, nil
+}
+
+// connect returns a client that has had an answer from the cluster, so that a
+// wrong address or password is reported at once and not retried.
+func connect(ctx context.Context, cfg *config.Config, opts ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(append(cfg.ClientOpts(), opts...)...)
+	if err != nil {
+		return nil, err
+	}
+	pingCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := client.Ping(pingCtx); err != nil {
+		client.Close()
+		if errors.Is(pingCtx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("no answer in %v", connectTimeout)
+		}
+		return nil, fmt.Errorf("cannot connect to %s: %w", strings.Join(cfg.Brokers(), ","), err)
+	}
+	return client, nil
+}
