@@ -8,10 +8,37 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 )
 
-type gzipCompressor struct{ level int }
+func newGzipCompressor(level int) (accel.Compressor, error) {
+	if level == accel.NoLevel {
+		return learningGzip{deflate.NewEncoder()}, nil
+	}
+	return leveledGzip{flateLevels[level]}, nil
+}
+
+// learningGzip compresses with tables learned from its earlier batches.
+type learningGzip struct{ encoder *deflate.Encoder }
+
+func (c learningGzip) Compress(dst, src []byte) ([]byte, error) {
+	dst = c.encoder.Append(gzipframe.AppendHeader(dst), src)
+	return gzipframe.AppendTrailer(dst, crc32.ChecksumIEEE(src), len(src)), nil
+}
+
+// flateLevels gives, for each of Kafka's levels, the lowest of package flate's
+// that keeps up with zlib's ratio on text and on binary records of any size.
+var flateLevels = [...]int{1: 4, 2: 5, 3: 5, 4: 7, 5: 8, 6: 9, 7: 9, 8: 9, 9: 9}
+
+// Flate's lower levels do not look for matches in the shortest batches.
+const (
+	shortBatch      = 256
+	shortBatchLevel = 8
+)
+
+// leveledGzip compresses each batch alone, at one of package flate's levels.
+type leveledGzip struct{ level int }
 
 type deflater struct {
 	w   *flate.Writer
@@ -20,14 +47,10 @@ type deflater struct {
 
 var deflaters [flate.BestCompression + 1]sync.Pool
 
-func newGzipCompressor(level int) (accel.Compressor, error) {
-	if level == accel.NoLevel {
-		level = 1
+func (c leveledGzip) Compress(dst, src []byte) ([]byte, error) {
+	if len(src) < shortBatch {
+		c.level = max(c.level, shortBatchLevel)
 	}
-	return gzipCompressor{level}, nil
-}
-
-func (c gzipCompressor) Compress(dst, src []byte) ([]byte, error) {
 	d, ok := deflaters[c.level].Get().(*deflater)
 	if !ok {
 		w, err := flate.NewWriter(nil, c.level)

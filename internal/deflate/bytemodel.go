@@ -1,0 +1,99 @@
+package deflate
+
+// Which kind a batch is must be known before it is compressed, so it is judged
+// by its raw bytes: by the bits that each kind's byte frequencies would spend on
+// a sample of them.
+const (
+	shareSamples = 2048 // bytes sampled in a study
+	fitSamples   = 64   // bytes sampled of every batch
+
+	// maxDivergence is how many bits a byte a batch may lose and still be of a kind.
+	maxDivergence = 0.6
+	// fitMargin is the same for the smaller sample, and so allows for its noise.
+	fitMargin = 1.1
+)
+
+// sampleStep is 2^32 over the golden ratio. Its multiples spread evenly over a
+// batch, and never fall into step with records of one size.
+const sampleStep = 0x9e3779b9
+
+// sample returns the byte that lies at/2^32 of the way into batch.
+func sample(batch []byte, at uint32) byte { return batch[uint64(at)*uint64(len(batch))>>32] }
+
+// byteShares holds the share of each byte value in some data.
+type byteShares [256]float32
+
+func (s *byteShares) measure(batch []byte) {
+	var counts [256]uint16
+	if len(batch) <= shareSamples {
+		for _, b := range batch {
+			counts[b]++
+		}
+	} else {
+		for i := range uint32(shareSamples) {
+			counts[sample(batch, i*sampleStep)]++
+		}
+	}
+	each := 1 / float32(min(len(batch), shareSamples))
+	for b, n := range counts {
+		s[b] = float32(n) * each
+	}
+}
+
+// bits returns what s spends on b: 12 bits if it has never seen one.
+func (s *byteShares) bits(b int) float32 {
+	const unseen = 1.0 / 4096
+	return -log2(s[b]*(1-256*unseen) + unseen)
+}
+
+// divergence returns the bits a byte that model loses on s, less what is due to
+// s having been measured on so few samples.
+func (s *byteShares) divergence(model *byteShares, samples int) (bits float32) {
+	noise := 1 / float32(samples)
+	for b, share := range s {
+		if share > 0 {
+			bits += share*(model.bits(b)+log2(share)) - noise
+		}
+	}
+	return bits
+}
+
+// byteModels judges a batch against all kinds at once.
+type byteModels struct {
+	// Each element holds, in a lane for each kind, the cost of that byte.
+	costs [256]uint64
+	// A sample fits a kind if it costs less. Zero marks a place not in use.
+	limits [maxKinds]uint16
+}
+
+const (
+	laneBits  = 64 / maxKinds
+	costScale = 16 // to a bit; fitSamples costs of 12 bits must fit in a lane
+)
+
+func (m *byteModels) set(kind int, s *byteShares) {
+	var usual float32
+	shift := kind * laneBits
+	for b, share := range s {
+		bits := s.bits(b)
+		usual += share * bits
+		m.costs[b] = m.costs[b]&^((1<<laneBits-1)<<shift) | uint64(bits*costScale+0.5)<<shift
+	}
+	m.limits[kind] = uint16((usual + fitMargin) * costScale * fitSamples)
+}
+
+// nearest returns the kind that batch is most like, and whether it is like enough.
+func (m *byteModels) nearest(batch []byte) (kind int, fits bool) {
+	var lanes uint64
+	for i, at := 0, uint32(0); i < fitSamples; i++ {
+		at += sampleStep
+		lanes += m.costs[sample(batch, at)]
+	}
+	least := uint16(1<<laneBits - 1)
+	for i, limit := range m.limits {
+		if cost := uint16(lanes >> (i * laneBits)); limit != 0 && cost < least {
+			kind, fits, least = i, cost < limit, cost
+		}
+	}
+	return kind, fits
+}

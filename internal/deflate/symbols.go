@@ -1,0 +1,103 @@
+package deflate
+
+import "math"
+
+// The alphabets of RFC 1951, 3.2.5.
+const (
+	LitLenSymbols = 286 // literals, the end of a block, and match lengths
+	DistSymbols   = 30  // match distances
+
+	EndOfBlock  = 256
+	firstLength = 257
+
+	maxCodeLength = 15
+	maxMatch      = 258
+	maxDistance   = 1 << 15
+)
+
+// lengthSymbol returns the symbol for a match of 3 to 258 bytes, and the extra
+// bits that follow it.
+func lengthSymbol(length int) (sym int, extra Codeword) {
+	if length == maxMatch {
+		return LitLenSymbols - 1, Codeword{}
+	}
+	rest, width := length-3, 0
+	for rest>>width >= 8 {
+		width++
+	}
+	return firstLength + 4*width + rest>>width, Codeword{uint32(rest & (1<<width - 1)), uint8(width)}
+}
+
+// lengthExtraBits returns the number of bits that follow a length symbol.
+func lengthExtraBits(sym int) int {
+	if sym == LitLenSymbols-1 {
+		return 0
+	}
+	return max((sym-firstLength)/4-1, 0)
+}
+
+// distSymbol returns the symbol for a distance of 1 to 32768. From the third
+// on, symbols count the exponent and the first fraction bit of distance-1,
+// which a conversion finds without a branch or a table.
+func distSymbol(distance int) uint32 {
+	const bias = 2 * 127
+	return uint32(max(int(math.Float32bits(float32(int32(distance-1)))>>22)-bias, min(distance-1, 1)))
+}
+
+// distRange returns the least distance of a symbol, and the number of bits that
+// follow it.
+func distRange(sym int) (least, extraBits int) {
+	if sym < 2 {
+		return sym + 1, 0
+	}
+	extraBits = sym/2 - 1
+	return (2+sym&1)<<extraBits + 1, extraBits
+}
+
+// A Histogram counts the symbols of one block.
+type Histogram struct {
+	LitLen [LitLenSymbols]uint32
+	Dist   [DistSymbols]uint32
+}
+
+// extraBits returns the bits that follow h's symbols under any code.
+func (h *Histogram) extraBits() (total int) {
+	for sym := firstLength; sym < LitLenSymbols; sym++ {
+		total += int(h.LitLen[sym]) * lengthExtraBits(sym)
+	}
+	for sym, n := range h.Dist {
+		_, extra := distRange(sym)
+		total += int(n) * extra
+	}
+	return total
+}
+
+// idealBits estimates the size of h's block under a code of its own, header
+// included, at a fraction of the cost of building one.
+func (h *Histogram) idealBits() int {
+	const headerBase, headerPerSymbol = 70, 4
+	litLenBits, litLens := entropy(h.LitLen[:])
+	distBits, dists := entropy(h.Dist[:])
+	return int(litLenBits+distBits) + h.extraBits() + headerBase + headerPerSymbol*(litLens+dists)
+}
+
+// entropy returns the bits that an ideal code would spend on counts, and how
+// many symbols occur.
+func entropy[N uint32 | float32](counts []N) (bits float32, distinct int) {
+	var total float32
+	for _, count := range counts {
+		if n := float32(count); n > 0 {
+			total += n
+			bits -= n * log2(n)
+			distinct++
+		}
+	}
+	return bits + total*log2(total), distinct
+}
+
+// log2 is within 0.002 of the logarithm of a positive x, and finite at zero.
+func log2(x float32) float32 {
+	b := math.Float32bits(x)
+	f := math.Float32frombits(b&(1<<23-1)|127<<23) - 1
+	return float32(int32(b>>23)-127) + f + f*(1-f)*(0.4229-0.1563*f)
+}

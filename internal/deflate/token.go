@@ -1,0 +1,118 @@
+package deflate
+
+import (
+	"encoding/binary"
+	"sync"
+)
+
+// A token is a literal, or one half of a match. Its low bits index a table;
+// the upper 16 hold a distance's value. All tokens are written alike, so
+// writing them takes no branch.
+type token uint32
+
+// The first index of each sort of token.
+const (
+	literalTokens = 0
+	lengthTokens  = 256 // for a length of 3
+	distTokens    = 512
+
+	tokenIndexes = 1 << 10
+)
+
+func lengthToken(length int) token { return token(lengthTokens - 3 + length) }
+
+func distToken(distance int) token {
+	return token(distTokens + distSymbol(distance) + uint32(distance)<<16)
+}
+
+func (t token) index() token { return t % tokenIndexes }
+
+// count sets h to the symbols of a block of tokens.
+func (h *Histogram) count(tokens []token) {
+	var counts [tokenIndexes]uint16
+	for _, t := range tokens {
+		counts[t.index()]++
+	}
+	*h = Histogram{}
+	for b := range 256 {
+		h.LitLen[b] = uint32(counts[literalTokens+b])
+	}
+	h.LitLen[EndOfBlock] = 1
+	for length := 3; length <= maxMatch; length++ {
+		if n := counts[lengthToken(length)]; n != 0 {
+			sym, _ := lengthSymbol(length)
+			h.LitLen[sym] += uint32(n)
+		}
+	}
+	for sym := range h.Dist {
+		h.Dist[sym] = uint32(counts[distTokens+sym])
+	}
+}
+
+// A table is a Code laid out for tokens.
+type table struct {
+	entries [tokenIndexes]entry
+	code    Code
+}
+
+// An entry gives a token's bits as base + scale*value, modulo 2^32.
+type entry struct {
+	base   uint32
+	scale  uint16
+	length uint16
+}
+
+func newTable(c *Code) *table {
+	t := &table{code: *c}
+	t.fill()
+	return t
+}
+
+var fixedTable = sync.OnceValue(func() *table { return newTable(fixedCode()) })
+
+// fill derives the entries from the code.
+func (t *table) fill() {
+	for b, word := range t.code.LitLen[:256] {
+		t.entries[literalTokens+b] = entry{base: word.Bits, length: uint16(word.Len)}
+	}
+	for length := 3; length < maxMatch; {
+		sym, extra := lengthSymbol(length)
+		word := t.code.LitLen[sym]
+		for i := uint32(0); i < 1<<extra.Len; i++ {
+			t.entries[lengthToken(length)] = entry{base: word.Bits | i<<word.Len, length: uint16(word.Len + extra.Len)}
+			length++
+		}
+	}
+	longest := t.code.Length(maxMatch)
+	t.entries[lengthToken(maxMatch)] = entry{base: longest.Bits, length: uint16(longest.Len)}
+	for sym, word := range t.code.Dist {
+		least, extra := distRange(sym)
+		t.entries[distTokens+sym] = entry{word.Bits - uint32(least)<<word.Len, 1 << word.Len, uint16(word.Len) + uint16(extra)}
+	}
+}
+
+// word returns the bits of tok, 28 at most.
+func (t *table) word(tok token) (bits uint64, count uint) {
+	e := &t.entries[tok.index()]
+	return uint64(e.base + uint32(e.scale)*uint32(tok>>16)), uint(e.length)
+}
+
+// writeTokensGeneric writes tokens to w, whose buffer is an outBuffer.
+func writeTokensGeneric(w *bitWriter, t *table, tokens []token) {
+	out := (*outBuffer)(w.buf)
+	pos, bits, count := uint16(w.pos), w.bits, w.count
+	for i := 1; i < len(tokens); i += 2 {
+		a, aCount := t.word(tokens[i-1])
+		b, bCount := t.word(tokens[i])
+		bits |= (a | b<<(aCount&63)) << (count & 63)
+		count += aCount + bCount
+		binary.LittleEndian.PutUint64(out[pos:int(pos)+8], bits)
+		pos += uint16(count / 8)
+		bits >>= count & 56
+		count &= 7
+	}
+	w.pos, w.bits, w.count = int(pos), bits, count
+	if len(tokens)%2 == 1 {
+		w.writeBits(t.word(tokens[len(tokens)-1]))
+	}
+}
