@@ -1,0 +1,15 @@
+//go:build !(isal && cgo && linux && (amd64 || arm64))
+
+package isal
+
+import (
+	"runtime"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/native"
+)
+
+func init() {
+	supported := runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
+	accel.Register(native.Placeholder(identity(), supported))
+}

@@ -1,0 +1,17 @@
+// Package libdeflate provides gzip through libdeflate, on Linux. It needs cgo,
+// the build tag libdeflate and libdeflate's header to build, and opens
+// libdeflate.so.0 at run time. Package codec imports it.
+//
+// It decompresses, and compresses at any level that is set.
+package libdeflate
+
+import "github.com/kpress-go/kpress/accel"
+
+func identity() accel.Provider {
+	return accel.Provider{
+		Name:               "libdeflate",
+		Type:               accel.Gzip,
+		CompressPriority:   accel.PriorityLibrary,
+		DecompressPriority: accel.PriorityLibrary,
+	}
+}

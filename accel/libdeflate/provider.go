@@ -1,0 +1,65 @@
+//go:build libdeflate && cgo && linux
+
+package libdeflate
+
+import (
+	"fmt"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/internal/oneshot"
+	"github.com/kpress-go/kpress/internal/pool"
+)
+
+const highestLevel = 9
+
+var (
+	deflaters [highestLevel + 1]pool.Pool[deflater]
+	inflaters = pool.Pool[inflater]{New: newInflater, Free: (*inflater).free}
+)
+
+func init() {
+	for level := range deflaters {
+		deflaters[level].New = func() (*deflater, error) { return newDeflater(level) }
+		deflaters[level].Free = (*deflater).free
+	}
+	accel.Register(provider())
+}
+
+func provider() accel.Provider {
+	p := identity()
+	p.Probe = func() (string, error) { return soname, load() }
+	p.NewCompressor = newCompressor
+	p.NewDecompressor = func() (accel.Decompressor, error) { return decompressor{}, nil }
+	return p
+}
+
+type compressor struct{ deflaters *pool.Pool[deflater] }
+
+// newCompressor passes Kafka's levels on: libdeflate's match zlib's in size.
+func newCompressor(level int) (accel.Compressor, error) {
+	if level == accel.NoLevel {
+		return nil, fmt.Errorf("%w: with no level set, learned tables are faster", accel.ErrDeclined)
+	}
+	return compressor{&deflaters[level]}, nil
+}
+
+func (c compressor) Compress(dst, src []byte) ([]byte, error) {
+	d, err := c.deflaters.Get()
+	if err != nil {
+		return dst, err
+	}
+	defer c.deflaters.Put(d)
+	return oneshot.Deflate(dst, len(src), func(room []byte) (int, error) { return d.deflate(room, src) })
+}
+
+type decompressor struct{}
+
+func (decompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
+	f, err := inflaters.Get()
+	if err != nil {
+		return dst, err
+	}
+	defer inflaters.Put(f)
+	return gzipframe.Decode(dst, src, limit, f)
+}

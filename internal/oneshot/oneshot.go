@@ -1,0 +1,57 @@
+// Package oneshot fits C functions that need all their output space in advance
+// to the append-style calls of package accel.
+package oneshot
+
+import (
+	"errors"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/gzipframe"
+)
+
+// ErrNoRoom reports that the output did not fit. It never leaves this package.
+var ErrNoRoom = errors.New("no room for the output")
+
+// Deflate appends a gzip member to dst. deflate writes the stream and the
+// trailer for size bytes of content into room, and returns their length.
+func Deflate(dst []byte, size int, deflate func(room []byte) (int, error)) ([]byte, error) {
+	// Stored blocks add 5 bytes to each 4 KiB at most, and encoders want some spare.
+	bound := gzipframe.HeaderLen + size + size/800 + 64
+	out := buffer.New(dst, bound)
+	out.Grow(bound)
+	room := out.Room()[:bound]
+	gzipframe.AppendHeader(room[:0])
+	n, err := deflate(room[gzipframe.HeaderLen:])
+	if err == nil {
+		err = out.Advance(gzipframe.HeaderLen + n)
+	}
+	return out.Finish(err)
+}
+
+// An Inflater decodes one gzip member at a call.
+type Inflater interface {
+	// InflateInto writes the content of the member whose deflate stream starts
+	// body into room, and verifies its trailer. It returns the content's length
+	// and what follows the trailer, or ErrNoRoom.
+	InflateInto(room, body []byte) (n int, rest []byte, err error)
+}
+
+// Inflate does the work of a [gzipframe.Inflater].
+func Inflate(out *buffer.Output, body []byte, f Inflater) (rest []byte, err error) {
+	for {
+		room := out.Room()
+		n, rest, err := f.InflateInto(room, body)
+		switch {
+		case err == nil:
+			return rest, out.Advance(n)
+		case !errors.Is(err, ErrNoRoom):
+			return nil, err
+		case len(room) > out.Remaining():
+			return nil, out.TooLarge()
+		}
+		// Each try starts over. The space at least doubles, so all tries together
+		// cost no more than twice the last.
+		out.Grow(max(len(room)+1, min(len(body), accel.MaxBatchSize/8)*8))
+	}
+}
