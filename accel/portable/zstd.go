@@ -14,7 +14,12 @@ import (
 
 type zstdCompressor struct{ speed zstd.EncoderLevel }
 
-var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
+const zstdWindow = 1 << 20
+
+// zstdEncoders has, for each speed, encoders of single-segment frames and of
+// windowed ones. Only the former can declare a size below 256 bytes, and only
+// the latter keep a large batch's window narrow.
+var zstdEncoders [zstd.SpeedBestCompression + 1]struct{ single, windowed sync.Pool }
 
 func newZstdCompressor(level int) (accel.Compressor, error) {
 	switch {
@@ -30,12 +35,17 @@ func newZstdCompressor(level int) (accel.Compressor, error) {
 }
 
 func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
-	e, ok := zstdEncoders[c.speed].Get().(*zstd.Encoder)
+	single, encoders := len(src) <= zstdWindow, &zstdEncoders[c.speed].windowed
+	if single {
+		encoders = &zstdEncoders[c.speed].single
+	}
+	e, ok := encoders.Get().(*zstd.Encoder)
 	if !ok {
 		var err error
 		e, err = zstd.NewWriter(nil,
 			zstd.WithEncoderLevel(c.speed),
-			zstd.WithWindowSize(1<<20),
+			zstd.WithWindowSize(zstdWindow),
+			zstd.WithSingleSegment(single),
 			zstd.WithEncoderConcurrency(1),
 			zstd.WithEncoderCRC(false), // a Kafka batch has its own
 			zstd.WithZeroFrames(true),
@@ -45,7 +55,7 @@ func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
 		}
 	}
 	dst = e.EncodeAll(src, slices.Grow(dst, e.MaxEncodedSize(len(src))))
-	zstdEncoders[c.speed].Put(e)
+	encoders.Put(e)
 	return dst, nil
 }
 

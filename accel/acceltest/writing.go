@@ -1,0 +1,80 @@
+package acceltest
+
+import (
+	"bytes"
+	"strconv"
+	"testing"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/testinput"
+)
+
+func (s *suite) testWrites(t *testing.T) {
+	all := inputs(s.provider.Type)
+	room := make([]byte, 0, len(huge())+1<<10)
+	var packed []byte
+	taken := 0
+	for _, level := range levels(s.provider.Type) {
+		c, ok := newCompressor(t, s.provider, level)
+		if !ok {
+			continue
+		}
+		name := "level=" + strconv.Itoa(level)
+		if level == accel.NoLevel {
+			name = "no-level"
+		}
+		skipLarge := quick() && taken > 0
+		t.Run(name, func(t *testing.T) {
+			for _, in := range all {
+				if skipLarge && len(in.data) > largeInput {
+					continue
+				}
+				out, err := c.Compress(packed[:0], in.data)
+				if declined(s.provider.Name, err) {
+					continue
+				}
+				if err != nil {
+					t.Fatalf("%v: %v", in, err)
+				}
+				packed = out
+				taken++
+				s.checkReadable(t, in, packed, room)
+			}
+			if level != accel.NoLevel {
+				s.checkRepeatable(t, c, level)
+			}
+		})
+	}
+	if taken == 0 {
+		t.Error("it declined every input")
+	}
+}
+
+func (s *suite) checkReadable(t *testing.T, in input, packed, room []byte) {
+	got, err := readNarrowly(s.provider.Type, room, packed)
+	if err != nil || !bytes.Equal(got, in.data) {
+		t.Errorf("%v: a strict reader got %d bytes, error %v", in, len(got), err)
+	}
+	for name, reader := range s.readers {
+		// Spoil what the last reader left, or it would pass for this one's work.
+		clear(room[:len(in.data)])
+		got, err := reader.Decompress(room, packed, accel.MaxBatchSize)
+		if !declined(name, err) && (err != nil || !bytes.Equal(got, in.data)) {
+			t.Errorf("%v: %s got %d bytes, error %v", in, name, len(got), err)
+		}
+	}
+}
+
+// checkRepeatable compares a used compressor's output with a new one's.
+func (s *suite) checkRepeatable(t *testing.T, used accel.Compressor, level int) {
+	src := testinput.Text(4, 20_000)
+	first, err := used.Compress(nil, src)
+	if err != nil {
+		return // testWrites has judged its errors
+	}
+	_, _ = used.Compress(nil, testinput.Mixed(4, 30_000)) // only to leave other state behind
+	fresh, _ := newCompressor(t, s.provider, level)
+	if second, err := fresh.Compress(nil, src); err == nil && !bytes.Equal(first, second) {
+		t.Error("with a level set, the output depends on earlier batches")
+	}
+}
