@@ -75,7 +75,11 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand()
+	root.AddCommand(
+		newProvidersCommand(),
+		newDemoCommand(),
+		newBenchCommand(),
+	)
 	return root
 }
 

@@ -10,11 +10,16 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
 func errorLine(err error) string {
 	return "kpress: " + strings.TrimSpace(strings.TrimPrefix(err.Error(), "kpress: "))
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }
 
 func writeJSON(w io.Writer, v any) error {
@@ -32,16 +37,21 @@ func printable(name string) string {
 	return name
 }
 
-// count returns "1 record" or "12,345 records".
-func count(n int, noun string) string {
+// number returns n with its thousands marked off.
+func number(n int) string {
 	digits := strconv.Itoa(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
+	return digits
+}
+
+// count returns "1 record" or "12,345 records".
+func count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return digits + " " + noun
+	return number(n) + " " + noun
 }
 
 // terminalWidth returns the columns of the terminal that w is, or 0.
