@@ -84,9 +84,9 @@ func (d *device) release(s *slot, err error) {
 	if s.abandoned {
 		d.stuck.Add(1)
 		go func() {
-			<-s.done
+			lateErr := <-s.done
 			s.abandoned = false
-			d.release(s, err)
+			d.release(s, errors.Join(errStuck, lateErr))
 			d.stuck.Add(-1)
 		}()
 		return
@@ -112,7 +112,7 @@ func (d *device) do(s *slot, j job) (result, error) {
 	case err := <-s.done:
 		s.timer.Stop()
 		switch {
-		case errors.Is(err, statusNoInstance):
+		case errors.Is(err, errNoInstance):
 			return result{}, d.refused()
 		case err != nil:
 			return result{}, fmt.Errorf("qat: %w", err)

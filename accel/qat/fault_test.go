@@ -16,6 +16,7 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/qat"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/testinput"
 )
 
 // shortTimeout may expire on a busy machine, which must cost nothing but a fallback.
@@ -33,7 +34,7 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 		if i%16 == 0 {
 			size = 2*chunk + 1
 		}
-		src := events()[i*997:][:size]
+		src := testinput.Text(uint64(i), size)
 		wg.Go(func() {
 			for !stopped.Load() {
 				if err := roundTrip(c, src); err != nil {

@@ -11,26 +11,17 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/qat"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/testinput"
 )
 
 const chunk = 64 << 10
 
-var events = sync.OnceValue(func() []byte { return slices.Concat(workload.Events(1, 4<<20).Batches(1 << 20)...) })
-
-func sample(n int) []byte { return events()[:n:n] }
-
-func noise(n int) []byte {
-	b := make([]byte, n)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
-	return b
-}
+func sample(n int) []byte { return testinput.Text(1, n) }
 
 // newCodec returns a Codec of qat and the portable provider.
 func newCodec(t testing.TB, opts ...codec.Option) *codec.Codec {
@@ -102,7 +93,7 @@ func TestOneMemberAtEverySize(t *testing.T) {
 		}
 		c := newCodec(t)
 		for _, n := range sizes {
-			for _, src := range [][]byte{sample(n), noise(n), make([]byte, n)} {
+			for _, src := range [][]byte{sample(n), testinput.Random(1, n), make([]byte, n)} {
 				must(t, roundTrip(c, src))
 			}
 		}

@@ -68,9 +68,9 @@ func start() error {
 	first := newWorkspace()
 	_, err := first.run(job{direction: deflate, in: minChunk, last: true})
 	switch {
-	case errors.Is(err, statusNoInstance):
+	case errors.Is(err, errNoInstance):
 		return fmt.Errorf("%w: this process was given no compression instance; set ServicesEnabled=dc on the host, or pass in a virtual function that has it", err)
-	case errors.Is(err, statusLowMemory):
+	case errors.Is(err, errLowMemory):
 		return fmt.Errorf("%w: memory could not be pinned; raise memlock with ulimit -l, LimitMEMLOCK= or --ulimit memlock", err)
 	case err != nil:
 		return fmt.Errorf("%w: the device failed its first job; look in dmesg", err)

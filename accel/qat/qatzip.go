@@ -86,11 +86,11 @@ const (
 )
 
 // A status is an error code of QATzip's.
-type status C.int //nolint:errname // QATzip's own word
+type status C.int
 
 const (
-	statusNoInstance status = C.QZ_NOSW_NO_INST_ATTACH // every instance is busy or down
-	statusLowMemory  status = C.QZ_NOSW_LOW_MEM
+	errNoInstance status = C.QZ_NOSW_NO_INST_ATTACH // every instance is busy or down
+	errLowMemory  status = C.QZ_NOSW_LOW_MEM
 )
 
 func (s status) Error() string { return fmt.Sprintf("QATzip status %d", int(s)) }
@@ -172,7 +172,8 @@ func (w *workspace) free() {
 
 func (w *workspace) closeSessions() {
 	for i := range w.sessions {
-		C.kpress_qz_teardown(api, &w.sessions[i])
+		session := &w.sessions[i]
+		C.kpress_qz_teardown(api, session)
 	}
 }
 
