@@ -1,0 +1,182 @@
+package interop
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kpress-go/kpress/codec"
+)
+
+func TestMatrix(t *testing.T) {
+	m := matrix{peers(t), matrixBatches()}
+	for _, typ := range types {
+		t.Run(typ.String(), func(t *testing.T) {
+			for _, provider := range providers(t, typ, codec.Compression) {
+				for _, l := range levelsToWrite(t, typ, provider) {
+					for _, via := range slices.Sorted(maps.Keys(adapters)) {
+						t.Run(fmt.Sprintf("kpress-%s-%s-%v-writes", via, provider, l), func(t *testing.T) {
+							m.kpressWrites(t, adapters[via], newSet(t, typ, provider, l), l)
+						})
+					}
+				}
+				t.Run("broker-recompresses-"+provider, func(t *testing.T) { m.brokerRecompresses(t, typ, provider) })
+			}
+			for _, peer := range m.peers {
+				for _, l := range append([]level{unset}, peer.levels[typ]...) {
+					t.Run(fmt.Sprintf("%s-%v-writes", peer.name, l), func(t *testing.T) { m.peerWrites(t, peer, typ, l) })
+				}
+			}
+		})
+	}
+}
+
+type matrix struct {
+	peers   []client
+	batches [][]record
+}
+
+// levelsToWrite returns no level, and the lowest and highest that provider takes.
+func levelsToWrite(t *testing.T, typ codec.Type, provider string) []level {
+	t.Helper()
+	var levels []level
+	if takes(t, typ, provider, unset) {
+		levels = append(levels, unset)
+	}
+	if taken := levelsTaken(t, typ, provider); len(taken) > 0 {
+		levels = append(levels, taken[0], taken[len(taken)-1])
+	}
+	return slices.Compact(levels)
+}
+
+func (m matrix) kpressWrites(t *testing.T, via adapter, set *codec.Set, l level) {
+	t.Helper()
+	typ, log := set.Producer().Type(), newLog(t)
+	via(set).write(t, log.topic, typ, l, m.batches)
+	stored := log.checkStored(t, m.batches, typ, findsNothing(typ, l))
+	// A provider may decline small batches, but the largest must be its own work.
+	checkWork(t, set.Producer().Stats().Compress, 1_000_000)
+	checkStoredAsWritten(t, stored, set.Producer())
+	m.peersRead(t, log.topic, m.batches)
+}
+
+// findsNothing reports whether l is so fast that a batch may not shrink, in
+// which case some clients send it uncompressed.
+func findsNothing(typ codec.Type, l level) bool {
+	return typ == codec.Zstd && l != unset && l < -100
+}
+
+// checkStoredAsWritten makes sure that the peers get c's bytes, and not a
+// version that the broker compressed again.
+func checkStoredAsWritten(t *testing.T, stored []kmsg.RecordBatch, c *codec.Codec) {
+	t.Helper()
+	var written, kept uint64
+	for _, p := range c.Stats().Compress {
+		written += p.BytesOut
+	}
+	for _, batch := range stored {
+		if codecOf(batch) == codec.None {
+			return
+		}
+		kept += uint64(len(batch.Records))
+	}
+	if kept != written {
+		t.Errorf("the broker stored %d compressed bytes, but kpress wrote %d", kept, written)
+	}
+}
+
+func (m matrix) peersRead(t *testing.T, topic string, batches [][]record) {
+	t.Helper()
+	for _, peer := range m.peers {
+		t.Run(peer.name+"-reads", func(t *testing.T) { checkRead(t, peer, topic, batches) })
+	}
+}
+
+func (m matrix) peerWrites(t *testing.T, peer client, typ codec.Type, l level) {
+	t.Helper()
+	log := newLog(t)
+	peer.write(t, log.topic, typ, l, m.batches)
+	log.checkStored(t, m.batches, typ, false)
+	m.kpressReads(t, log.topic, typ)
+}
+
+func (m matrix) kpressReads(t *testing.T, topic string, typ codec.Type) {
+	t.Helper()
+	for _, provider := range providers(t, typ, codec.Decompression) {
+		for _, via := range slices.Sorted(maps.Keys(adapters)) {
+			t.Run(fmt.Sprintf("kpress-%s-%s-reads", via, provider), func(t *testing.T) {
+				set := newSet(t, typ, provider, unset)
+				checkRead(t, adapters[via](set), topic, m.batches)
+				checkWork(t, set.Producer().Stats().Decompress, 1)
+			})
+		}
+	}
+}
+
+// brokerRecompresses writes to a topic that keeps another codec.
+func (m matrix) brokerRecompresses(t *testing.T, typ codec.Type, provider string) {
+	t.Helper()
+	kept := typ%codec.Zstd + 1
+	log := newLog(t, "compression.type="+kept.String())
+	viaFranz(newSet(t, typ, provider, unset)).write(t, log.topic, typ, unset, m.batches)
+	log.checkStored(t, m.batches, kept, false)
+	m.kpressReads(t, log.topic, kept)
+}
+
+// With no level, gzip reuses Huffman tables from earlier batches. The peers
+// must read batches from before it has learned, after, and while the data changes.
+func TestMatrixLearnedTables(t *testing.T) {
+	m, s := matrix{peers: peers(t)}, newSource()
+	batches := matrixBatches()[:1]
+	for range 150 {
+		batches = append(batches, s.batch(1<<10))
+	}
+	batches = append(batches, s.batch(16<<10), s.batch(65<<10), s.batch(1<<20))
+	events := len(batches)
+	for i := range 60 {
+		// Digits, and then bytes that the tables have hardly seen.
+		value := bytes.Repeat(fmt.Appendf(nil, "%d", s.random(100)), 4)
+		if i >= 30 {
+			value = bytes.Repeat(s.random(1<<10), 2)
+		}
+		batches = append(batches, []record{{value: value}}, s.batch(2<<10))
+	}
+
+	for _, provider := range providers(t, codec.Gzip, codec.Compression) {
+		if provider != "go" && provider != "isal" {
+			continue
+		}
+		t.Run(provider, func(t *testing.T) {
+			set, log := newSet(t, codec.Gzip, provider, unset), newLog(t)
+			viaFranz(set).write(t, log.topic, codec.Gzip, unset, batches)
+			stored := log.checkStored(t, batches, codec.Gzip, false)
+			checkWork(t, set.Producer().Stats().Compress, 1_000_000)
+			checkStoredAsWritten(t, stored, set.Producer())
+			if learned := countLearned(t, provider, stored[1:events]); learned < events/2 {
+				t.Errorf("only %d of %d batches show learned tables", learned, events)
+			}
+			m.peersRead(t, log.topic, batches)
+		})
+	}
+}
+
+// countLearned counts the batches that a new Codec would have written otherwise.
+func countLearned(t *testing.T, provider string, stored []kmsg.RecordBatch) int {
+	t.Helper()
+	learned := 0
+	for _, batch := range stored {
+		c := newSet(t, codec.Gzip, provider, unset).Producer()
+		content, err := c.Decompress(nil, batch.Records)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !bytes.Equal(mustCompress(t, c, content), batch.Records) {
+			learned++
+		}
+	}
+	return learned
+}
