@@ -40,7 +40,7 @@ type settings struct {
 	types        []codec.Type
 	duration     time.Duration
 	defaultsOnly bool
-	progress     func(done, total int)
+	progress     func(done float64)
 }
 
 // WithCodecs measures only these codecs. The default is all four.
@@ -54,40 +54,42 @@ func WithDuration(d time.Duration) Option { return func(s *settings) { s.duratio
 // no other providers or levels.
 func WithDefaultsOnly() Option { return func(s *settings) { s.defaultsOnly = true } }
 
-// WithProgress has Run call report before each step of its work.
-func WithProgress(report func(done, total int)) Option {
-	return func(s *settings) { s.progress = report }
+// WithProgress has Run report, before each step, how much of its work is done,
+// from 0 to 1.
+func WithProgress(report func(done float64)) Option {
+	return func(s *settings) {
+		if report != nil {
+			s.progress = report
+		}
+	}
 }
 
 // Run measures every available provider on sources, at each useful level that
 // it takes. It fails if any byte comes back changed.
 func Run(ctx context.Context, sources []Source, opts ...Option) (*Report, error) {
-	s := settings{duration: 5 * time.Second}
+	s := settings{duration: 5 * time.Second, progress: func(float64) {}}
 	for _, opt := range opts {
 		opt(&s)
 	}
 	if len(s.types) == 0 {
 		s.types = allTypes
 	}
-	if len(sources) == 0 || slices.ContainsFunc(sources, func(s Source) bool { return len(s) == 0 }) {
-		return nil, errors.New("bench: a source with no batches, or no source")
+	if len(sources) == 0 || slices.ContainsFunc(sources, func(s Source) bool { return len(s) == 0 || len(s[0]) == 0 }) {
+		return nil, errors.New("bench: no sources, or an empty one")
 	}
 	heats, err := plan(s)
 	if err != nil {
 		return nil, fmt.Errorf("bench: %w", err)
 	}
 
-	report := new(Report)
-	steps := len(heats) * len(sources)
-	for i, h := range heats {
-		for j, source := range sources {
-			if s.progress != nil {
-				s.progress(i*len(sources)+j, steps)
-			}
-			if err := h.run(ctx, source, s.duration/time.Duration(steps)); err != nil {
-				return nil, fmt.Errorf("bench: %v: %w", h.typ, err)
-			}
+	for i, source := range sources {
+		progress := func(done float64) { s.progress((float64(i) + done) / float64(len(sources))) }
+		if err := runHeats(ctx, heats, source, s.duration/time.Duration(len(sources)), progress); err != nil {
+			return nil, fmt.Errorf("bench: %w", err)
 		}
+	}
+	report := new(Report)
+	for _, h := range heats {
 		if h.direction == measure.Compress {
 			report.Compress = append(report.Compress, h.results()...)
 		} else {
@@ -95,4 +97,32 @@ func Run(ctx context.Context, sources []Source, opts ...Option) (*Report, error)
 		}
 	}
 	return report, nil
+}
+
+// runHeats checks each heat on source, then times them for about budget. They
+// alternate, so that one codec can be compared with another.
+func runHeats(ctx context.Context, heats []*heat, source Source, budget time.Duration, progress func(done float64)) error {
+	const checking = 0.25 // roughly, its share of the time
+	n := float64(len(heats))
+	races := make([]*measure.Race, len(heats))
+	for i, h := range heats {
+		progress(checking * float64(i) / n)
+		var err error
+		if races[i], err = h.newRace(ctx, source); err != nil {
+			return fmt.Errorf("%v: %w", h.typ, err)
+		}
+	}
+	rounds := 0
+	for start := time.Now(); rounds == 0 || time.Since(start) < budget; rounds++ {
+		for i, race := range races {
+			progress(checking + (1-checking)*min(float64(rounds)+float64(i)/n, float64(time.Since(start))/float64(max(budget, 1)), 0.99))
+			if err := race.Round(ctx); err != nil {
+				return fmt.Errorf("%v: %w", heats[i].typ, err)
+			}
+		}
+	}
+	for i, h := range heats {
+		h.record(races[i], rounds)
+	}
+	return nil
 }

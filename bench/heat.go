@@ -120,22 +120,16 @@ func (h *heat) firstProvider(opts []codec.Option) (string, error) {
 	return c.Provider(codec.Decompression), nil
 }
 
-// run adds source to each entry's totals, timing it for about budget.
-func (h *heat) run(ctx context.Context, source Source, budget time.Duration) error {
+func (h *heat) newRace(ctx context.Context, source Source) (*measure.Race, error) {
 	contenders := make([]measure.Contender, len(h.entries))
 	for i, e := range h.entries {
 		contenders[i] = e.contender
 	}
-	race, err := measure.NewRace(ctx, h.direction, [][][]byte{source}, contenders[0], contenders...)
-	if err != nil {
-		return err
-	}
-	rounds := 0
-	for start := time.Now(); rounds == 0 || time.Since(start) < budget; rounds++ {
-		if err := race.Round(ctx); err != nil {
-			return err
-		}
-	}
+	return measure.NewRace(ctx, h.direction, [][][]byte{source}, contenders[0], contenders...)
+}
+
+// record adds a finished race to each entry's totals.
+func (h *heat) record(race *measure.Race, rounds int) {
 	for i, e := range h.entries {
 		// Each source counts once, however many rounds it had time for.
 		total := race.Totals[i]
@@ -149,7 +143,6 @@ func (h *heat) run(ctx context.Context, source Source, budget time.Duration) err
 			e.countShare(c.Stats())
 		}
 	}
-	return nil
 }
 
 func (e *entry) countShare(stats codec.Stats) {

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/measure"
 	"github.com/kpress-go/kpress/internal/workload"
@@ -45,6 +47,34 @@ func reportRatios(b *testing.B, r *measure.Race) {
 	b.ReportMetric(r.Totals[1].Ratio()/r.Totals[0].Ratio(), "ratio-x")
 	b.ReportMetric(r.Totals[1].Ratio(), "ratio")
 }
+
+// BenchmarkUnpooled decompresses as a client with no kgo.PoolDecompressBytes
+// does, which is the default: each side allocates its result. The collector's
+// work on other threads is not counted.
+func BenchmarkUnpooled(b *testing.B) {
+	eachCell(b, allTypes, func(b *testing.B, c cell) {
+		b.Helper()
+		t := kgo.CompressionCodecType(c.typ)
+		theirs := measure.Contender{Name: FranzGo, New: func() (measure.Codec, error) {
+			return unpooled{hook: kgo.DefaultDecompressor(), typ: t}, nil
+		}}
+		ours := measure.Contender{Name: "kpress", New: func() (measure.Codec, error) {
+			set, err := codec.NewSet(codec.None)
+			return unpooled{hook: franz.Decompressor(set), typ: t}, err
+		}}
+		r := c.race(b, measure.Decompress, theirs, ours)
+		rounds(b, r)
+		reportSpeeds(b, measure.Decompress, r)
+	})
+}
+
+type unpooled struct {
+	measure.Codec // nil, as it never compresses
+	hook          kgo.Decompressor
+	typ           kgo.CompressionCodecType
+}
+
+func (u unpooled) Decompress(_, src []byte) ([]byte, error) { return u.hook.Decompress(src, u.typ) }
 
 // BenchmarkJavaFrames decompresses zstd frames that do not declare their size,
 // so that the decoder must guess it. The frames have the header of Java's, but

@@ -198,7 +198,6 @@ func (in *input) title() string {
 func (in *input) header() string {
 	records, size := in.totals()
 	data := fmt.Sprintf("%s: %s, %v", in.title(), count(records, "record"), size)
-	batches := fmt.Sprintf("up to %v", in.BatchSize)
 	partial := 0
 	for _, s := range in.Sources {
 		if s.Partial {
@@ -207,12 +206,12 @@ func (in *input) header() string {
 	}
 	switch s := in.Sources[0]; {
 	case s.Generated:
-		data += "; made up, so name your own files for real figures"
+		data += " (name files to use your own)"
 	case s.Topic != nil:
-		data += fmt.Sprintf(", the latest in %s", count(s.Topic.Partitions, "partition"))
-		batches += fmt.Sprintf("; the topic's average %v, with compression %v and a ratio of %.2f", s.Topic.BatchSize, s.Topic.Codec, s.Topic.Ratio)
+		data += fmt.Sprintf(", from the end of %s\nStored   compression %v, ratio %.2f, in batches of %v on average",
+			count(s.Topic.Partitions, "partition"), s.Topic.Codec, s.Topic.Ratio, s.Topic.BatchSize)
 	case partial > 0:
 		data += fmt.Sprintf("; --sample-size cut %s short", count(partial, "file"))
 	}
-	return fmt.Sprintf("Data     %s\nBatches  %s\nHost     %v\n", data, batches, thisHost())
+	return fmt.Sprintf("Data     %s\nBatches  up to %v\nHost     %v\n", data, in.BatchSize, thisHost())
 }

@@ -52,7 +52,7 @@ func recommend(r *bench.Report) []recommendation {
 	}{
 		{"balanced", "the fastest that keeps 90% of franz-go's best default ratio", min(balancedShare*theirs, ours)},
 		{"least_cpu", "for the least CPU", 0},
-		{"fewest_bytes", "for the fewest bytes", 0.98 * ours},
+		{"fewest_bytes", "for the fewest bytes, to within 2%", 0.98 * ours},
 	} {
 		best, ok := r.Fastest(max(goal.ratio, worthwhileRatio))
 		if ok && !slices.ContainsFunc(recs, func(rec recommendation) bool { return *rec.Result == best }) {

@@ -62,7 +62,14 @@ func SVG(w io.Writer, title string, results []bench.Result) error {
 	p.Draw(draw.Crop(page, margin, -margin-legendWidth, margin, -margin))
 	key := legend(results)
 	key.Draw(draw.Crop(page, width-legendWidth, 0, 0, -3*margin))
-	_, err := svg.WriteTo(w)
+
+	var out strings.Builder
+	if _, err := svg.WriteTo(&out); err != nil {
+		return err
+	}
+	// The canvas names one font. These others have the same widths.
+	const style = `style="font-family:Liberation Sans`
+	_, err := io.WriteString(w, strings.ReplaceAll(out.String(), style, style+",Arial,Helvetica,sans-serif"))
 	return err
 }
 
