@@ -24,7 +24,7 @@ func Register(p Provider) {
 	registry.Lock()
 	defer registry.Unlock()
 	if slices.ContainsFunc(registry.providers, func(q Provider) bool { return q.Type == p.Type && q.Name == p.Name }) {
-		panic(fmt.Sprintf("kpress: %s provider %q is registered twice", p.Type, p.Name))
+		panic(fmt.Errorf("kpress: %s provider %q is registered twice", p.Type, p.Name))
 	}
 	if p.Probe != nil {
 		p.Probe = sync.OnceValues(p.Probe)

@@ -15,25 +15,34 @@ import (
 // runs the fast compressor. All others, 1 included, run the high-ratio one.
 const lz4FastLevel = 9
 
-type lz4Compressor struct {
-	searchDepth lz4.CompressionLevel // 0 selects the fast compressor
-}
+// An lz4Compressor is a block compressor, under our own frame.
+type lz4Compressor func(block, room []byte) (int, error)
 
-var (
-	lz4Fast = sync.Pool{New: func() any { return new(lz4.Compressor) }}
-	lz4HC   = sync.Pool{New: func() any { return new(lz4.CompressorHC) }}
-)
+var lz4Reference = sync.Pool{New: func() any { return new(lz4.CompressorCCompat) }}
 
 func newLZ4Compressor(level int) (accel.Compressor, error) {
-	if level == accel.NoLevel || level == lz4FastLevel {
-		return lz4Compressor{}, nil
+	switch level {
+	case accel.NoLevel:
+		return lz4Compressor(func(block, room []byte) (int, error) {
+			return lz4.CompressBlock(block, room, nil)
+		}), nil
+	case lz4FastLevel:
+		return lz4Compressor(func(block, room []byte) (int, error) {
+			c := lz4Reference.Get().(*lz4.CompressorCCompat) // the algorithm that Java runs
+			defer lz4Reference.Put(c)
+			return c.CompressBlock(block, room)
+		}), nil
+	default:
+		searchDepth := lz4.CompressionLevel(8 << min(level, 12))
+		return lz4Compressor(func(block, room []byte) (int, error) {
+			return lz4.CompressBlockHC(block, room, searchDepth, nil, nil)
+		}), nil
 	}
-	return lz4Compressor{searchDepth: 8 << min(level, 12)}, nil
 }
 
 // Compress writes one frame of independent blocks, as Java's reader demands,
 // without checksums: a Kafka batch has its own.
-func (c lz4Compressor) Compress(dst, src []byte) ([]byte, error) {
+func (compressBlock lz4Compressor) Compress(dst, src []byte) ([]byte, error) {
 	// Readers allocate the declared block size, but cutting a batch costs ratio.
 	sizeCode := byte(lz4MinSizeCode)
 	for sizeCode < lz4MaxSizeCode && lz4BlockSize(sizeCode) < len(src) {
@@ -47,7 +56,7 @@ func (c lz4Compressor) Compress(dst, src []byte) ([]byte, error) {
 	out = append(out, lz4HeaderSum(out[len(out)-2:]))
 	for block := range slices.Chunk(src, blockSize) {
 		room := out[len(out)+4 : cap(out)]
-		n, err := c.compressBlock(room, block)
+		n, err := compressBlock(block, room)
 		if err != nil {
 			return dst, fmt.Errorf("kpress: lz4: %w", err)
 		}
@@ -59,16 +68,4 @@ func (c lz4Compressor) Compress(dst, src []byte) ([]byte, error) {
 		out = binary.LittleEndian.AppendUint32(out, header)[:len(out)+4+n]
 	}
 	return binary.LittleEndian.AppendUint32(out, 0), nil
-}
-
-func (c lz4Compressor) compressBlock(room, block []byte) (int, error) {
-	if c.searchDepth == 0 {
-		fast := lz4Fast.Get().(*lz4.Compressor)
-		defer lz4Fast.Put(fast)
-		return fast.CompressBlock(block, room)
-	}
-	hc := lz4HC.Get().(*lz4.CompressorHC)
-	defer lz4HC.Put(hc)
-	hc.Level = c.searchDepth
-	return hc.CompressBlock(block, room)
 }

@@ -1,0 +1,71 @@
+package portable
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/testinput"
+)
+
+// The library's frames carry checksums of every length, which tests xxh32 too.
+func TestLZ4ReadsTheLibrarysFrames(t *testing.T) {
+	var frame bytes.Buffer
+	w := lz4.NewWriter(nil)
+	for seed := range uint64(80) {
+		src := testinput.Mixed(seed, int(seed+seed/64*seed*4000))
+		frame.Reset()
+		w.Reset(&frame)
+		err := w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.BlockChecksumOption(true), lz4.SizeOption(uint64(len(src))))
+		_, writeErr := w.Write(src)
+		if err := errors.Join(err, writeErr, w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := (lz4Decompressor{}).Decompress(nil, frame.Bytes(), 1<<20); err != nil || !bytes.Equal(got, src) {
+			t.Errorf("%d bytes came back as %d, error %v", len(src), len(got), err)
+		}
+	}
+}
+
+func TestLZ4LinkedBlocksReachBackWithinTheirFrameOnly(t *testing.T) {
+	text := testinput.Text(1, 10_000)
+	block := make([]byte, lz4.CompressBlockBound(len(text)))
+	n, err := lz4.CompressBlockWithDict(text, block, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := append(binary.LittleEndian.AppendUint32(nil, uint32(len(text))|lz4Stored), text...)
+	repeat := append(binary.LittleEndian.AppendUint32(nil, uint32(n)), block[:n]...)
+	linked, independent, end := []byte(lz4Magic+"\x40\x40\xc0"), []byte(lz4Magic+"\x60\x40\x82"), make([]byte, 4)
+
+	got, err := lz4Decompressor{}.Decompress(nil, slices.Concat(linked, stored, repeat, end), 1<<20)
+	if err != nil || !bytes.Equal(got, slices.Concat(text, text)) {
+		t.Errorf("got %d bytes, error %v", len(got), err)
+	}
+	for name, batch := range map[string][]byte{
+		"across independent blocks": slices.Concat(independent, stored, repeat, end),
+		"across frames":             slices.Concat(linked, stored, end, linked, repeat, end),
+		"into dst":                  slices.Concat(linked, repeat, end),
+	} {
+		if _, err := (lz4Decompressor{}).Decompress(slices.Grow(text, 1<<16), batch, 1<<20); !errors.Is(err, accel.ErrCorrupt) {
+			t.Errorf("a match %s: got %v, want ErrCorrupt", name, err)
+		}
+	}
+}
+
+func TestLZ4DeclaresTheSmallestBlockSize(t *testing.T) {
+	c, err := newLZ4Compressor(accel.NoLevel)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for size, want := range map[int]string{0: "\x40\x82", 64 << 10: "\x40\x82", 64<<10 + 1: "\x50\xfb", 1 << 20: "\x60\x51", 5 << 20: "\x70\x73"} {
+		if got, err := c.Compress(nil, make([]byte, size)); err != nil || string(got[:7]) != lz4Magic+"\x60"+want {
+			t.Errorf("%d bytes: header %x, error %v", size, got[:7], err)
+		}
+	}
+}
