@@ -93,10 +93,12 @@ func TestNoAllocationWhenDstHasRoom(t *testing.T) {
 				src := testinput.Text(3, size)
 				packed, plain := make([]byte, 0, size+size/4+1024), make([]byte, 0, size)
 				var compressErr, decompressErr error
-				allocs := testing.AllocsPerRun(20, func() {
+				roundTrip := func() {
 					packed, compressErr = c.Compress(packed[:0], src)
 					plain, decompressErr = c.Decompress(plain[:0], packed)
-				})
+				}
+				testing.AllocsPerRun(2, roundTrip) // reach the steady state
+				allocs := testing.AllocsPerRun(10, roundTrip)
 				if err := errors.Join(compressErr, decompressErr); allocs != 0 || err != nil || !bytes.Equal(plain, src) {
 					t.Errorf("level option %d, %d bytes: %v allocations, error %v", i, size, allocs, err)
 				}

@@ -1,0 +1,66 @@
+# Every target fetches what it needs into .deps/. None needs root.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.NOTPARALLEL:
+
+# native starts a recipe line that builds with the native providers, in $$tags.
+native = eval "$$(ci/deps env)"; tags=$$(ci/deps tags);
+
+FUZZTIME ?= 5m
+SOAKTIME ?= 5m
+
+.PHONY: help deps demo build test lint interop bench fuzz sanitize soak test-qat installcheck crosscheck apicheck
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+deps: ## fetch the native libraries and headers
+	@ci/deps
+
+demo: deps ## send records through every codec to an embedded broker and back (ARGS=FILE...)
+	@$(native) go run -tags "$$tags" ./cmd/kpress demo $(ARGS)
+
+build: deps ## build bin/kpress with the native providers
+	$(native) go build -tags "$$tags" -o bin/kpress ./cmd/kpress
+
+test: deps ## test in pure Go, then with the native providers under the race detector
+	CGO_ENABLED=0 go test ./...
+	@$(native) [[ -n $$tags ]] || exit 0; set -x; \
+	for tag in $${tags//,/ }; do go build -tags "$$tag" -o /dev/null ./cmd/kpress; done; \
+	go test -tags "$$tags" ./accel/acceltest ./codec; \
+	go test -tags "$$tags" -race ./...
+
+lint: deps ## run go vet and golangci-lint on every module, with and without the tags
+	@ci/lint
+
+interop: deps ## test against Apache Kafka and five clients (needs Java 17 and Maven)
+	$(native) ci/interop/run -tags "$$tags" ./...
+
+bench: deps ## measure against franz-go, on the files in KPRESS_CORPUS if set (BENCH=pattern)
+	$(native) go test -tags "$$tags" -run '^$$' -bench '$(or $(BENCH),Floors)' ./bench
+
+fuzz: deps ## run each fuzz target for FUZZTIME
+	@$(native) go test -tags "$$tags" -list '^Fuzz' ./... | \
+	awk '/^Fuzz/ { targets[n++] = $$1 } /^ok/ { while (n) print $$2, targets[--n] }' | \
+	while read -r package target; do \
+		go test -tags "$$tags" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$package"; \
+	done
+
+sanitize: deps ## test the native providers under the address sanitizer and cgo's full checks
+	$(native) go test -tags "$$tags" -asan ./accel/... ./codec
+	$(native) GOEXPERIMENT=cgocheck2 go test -tags "$$tags" -short ./accel/... ./codec
+
+soak: deps ## check for SOAKTIME that memory and threads level off (Linux)
+	$(native) go test -tags "$$tags" -count=1 -timeout=0 -v -run '^TestSoak$$' ./codec -soak $(SOAKTIME)
+
+test-qat: deps ## test and measure a real QAT device
+	ci/qat
+
+installcheck: deps ## install kpress from outside the checkout
+	ci/installcheck
+
+crosscheck: deps ## compile for other platforms
+	ci/crosscheck
+
+apicheck: ## report incompatible changes of the API since the commit BASE
+	ci/apicheck $(BASE)
