@@ -9,7 +9,6 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/workload"
 )
 
 // promise is the share of Java's ratio that a provider must reach to take a level.
@@ -75,10 +74,7 @@ type sample struct {
 // all through each file of KPRESS_CORPUS or generated events. -v prints each
 // share of Java's ratio, and after it that of the worst file.
 func TestLevelPromise(t *testing.T) {
-	corpus, err := workload.Corpus()
-	if err != nil {
-		t.Fatal(err)
-	}
+	corpus := loadCorpus(t)
 	files := make([][]sample, len(promiseSizes))
 	for i, size := range promiseSizes {
 		for _, w := range corpus {
