@@ -112,17 +112,19 @@ func runHeats(ctx context.Context, heats []*heat, source Source, budget time.Dur
 			return fmt.Errorf("%v: %w", h.typ, err)
 		}
 	}
-	rounds := 0
-	for start := time.Now(); rounds == 0 || time.Since(start) < budget; rounds++ {
+	// A quick heat repeats to fill its slot, or it would get too little time to be steady.
+	slot := budget / time.Duration(4*len(heats))
+	for cycle, start := 0.0, time.Now(); cycle == 0 || time.Since(start) < budget; cycle++ {
 		for i, race := range races {
-			progress(checking + (1-checking)*min(float64(rounds)+float64(i)/n, float64(time.Since(start))/float64(max(budget, 1)), 0.99))
-			if err := race.Round(ctx); err != nil {
+			spent := float64(time.Since(start)) / float64(max(budget, 1))
+			progress(checking + (1-checking)*min(cycle+float64(i)/n, spent, 0.99))
+			if err := race.RoundsFor(ctx, slot); err != nil {
 				return fmt.Errorf("%v: %w", heats[i].typ, err)
 			}
 		}
 	}
 	for i, h := range heats {
-		h.record(races[i], rounds)
+		h.record(races[i])
 	}
 	return nil
 }

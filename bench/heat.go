@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -84,9 +85,10 @@ func (h *heat) add(r Result, c measure.Contender) {
 
 // addProviders adds the provider that kpress picks at level, then the others that take it.
 func (h *heat) addProviders(level int, defaultsOnly bool) error {
-	var opts []codec.Option
+	// What a Codec would log, such as a declined level, shows in the results.
+	opts := []codec.Option{codec.WithLogger(slog.New(slog.DiscardHandler))}
 	if level != 0 {
-		opts = []codec.Option{codec.WithLevel(level)}
+		opts = append(opts, codec.WithLevel(level))
 	}
 	picked, err := h.firstProvider(opts)
 	if err != nil {
@@ -129,12 +131,13 @@ func (h *heat) newRace(ctx context.Context, source Source) (*measure.Race, error
 }
 
 // record adds a finished race to each entry's totals.
-func (h *heat) record(race *measure.Race, rounds int) {
+func (h *heat) record(race *measure.Race) {
 	for i, e := range h.entries {
 		// Each source counts once, however many rounds it had time for.
 		total := race.Totals[i]
+		rounds := total.Plain / race.First[i].Plain
 		e.timed.Add(measure.Tally{
-			Plain:   total.Plain / int64(rounds),
+			Plain:   total.Plain / rounds,
 			CPU:     total.CPU / time.Duration(rounds),
 			Elapsed: total.Elapsed / time.Duration(rounds),
 		})

@@ -96,7 +96,7 @@ func addDurationFlag(cmd *cobra.Command, d *time.Duration, initial time.Duration
 }
 
 func showMeasuring(status *progress) bench.Option {
-	return bench.WithProgress(func(done float64) { status.printf("Measuring: %.0f%%", 100*done) })
+	return bench.WithProgress(func(done float64) { status.printf("Measuring: %d%%", int(100*done)) })
 }
 
 func (f *benchFlags) validate(cmd *cobra.Command, paths []string) error {

@@ -188,6 +188,15 @@ func (r *Race) Round(ctx context.Context) error {
 	return nil
 }
 
+// RoundsFor runs a round, and then more until d has passed.
+func (r *Race) RoundsFor(ctx context.Context, d time.Duration) error {
+	for start := time.Now(); ; {
+		if err := r.Round(ctx); err != nil || time.Since(start) >= d {
+			return err
+		}
+	}
+}
+
 func (r *Race) takeTurns(ctx context.Context, codecs []Codec, input [][]byte) error {
 	r.turns++
 	for i := range codecs {
