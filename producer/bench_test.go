@@ -1,0 +1,145 @@
+package producer_test
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/adapter/franz"
+	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/producer"
+	"github.com/kpress-go/kpress/serde"
+)
+
+// A contender sends records, and waits until all have been acknowledged.
+type contender func(records []workload.Record)
+
+// contenders returns a bare client that checks each result in one shared
+// promise, and a Producer used in each of the ways that a result can be checked.
+// All have the same codec, buffer and broker, which stores nothing.
+func contenders(tb testing.TB, t codec.Type) (bare contender, ours map[string]contender) {
+	cluster := newCluster(tb, kfake.BlackholeProduce())
+	ctx, cancel := context.WithCancel(context.Background())
+	tb.Cleanup(cancel)
+	done := make(chan struct{}, 1)
+	var left atomic.Int64
+	acknowledge := func(err error) {
+		if err != nil {
+			tb.Error(err)
+		}
+		if left.Add(-1) == 0 {
+			done <- struct{}{}
+		}
+	}
+
+	set, err := codec.NewSet(t)
+	must(tb, err)
+	client, err := kgo.NewClient(append(franz.Opts(set), kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.MaxBufferedBytes(32<<20))...)
+	must(tb, err)
+	tb.Cleanup(client.Close)
+	promise := func(_ *kgo.Record, err error) { acknowledge(err) }
+	bare = func(records []workload.Record) {
+		left.Store(int64(len(records)))
+		for _, r := range records {
+			client.Produce(ctx, &kgo.Record{Topic: topic, Key: r.Key, Value: r.Value}, promise)
+		}
+		must(tb, client.Flush(ctx))
+		<-done
+	}
+
+	p := newTyped(tb, cluster, serde.Bytes(), serde.Bytes(), producer.WithCompression(t))
+	send := func(r workload.Record) *producer.Handle {
+		return p.Send(ctx, orders, producer.Record[[]byte, []byte]{Key: r.Key, Value: r.Value})
+	}
+	continuation := func(_ producer.Result, err error) { acknowledge(err) }
+	return bare, map[string]contender{
+		"Then": func(records []workload.Record) {
+			left.Store(int64(len(records)))
+			for _, r := range records {
+				send(r).Then(continuation)
+			}
+			must(tb, p.Flush(ctx))
+			<-done
+		},
+		"WaitAll": func(records []workload.Record) {
+			handles := make([]*producer.Handle, len(records))
+			for i, r := range records {
+				handles[i] = send(r)
+			}
+			must(tb, p.Flush(ctx))
+			must(tb, producer.WaitAll(ctx, handles...))
+		},
+	}
+}
+
+// A cost is what a contender has spent.
+type cost struct {
+	time    time.Duration
+	allocs  uint64
+	records int
+}
+
+func (c *cost) measure(run contender, records []workload.Record) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	start := time.Now()
+	run(records)
+	c.time += time.Since(start)
+	runtime.ReadMemStats(&after)
+	c.allocs += after.Mallocs - before.Mallocs
+	c.records += len(records)
+}
+
+func (c *cost) rate() float64            { return float64(c.records) / c.time.Seconds() }
+func (c *cost) allocsPerRecord() float64 { return float64(c.allocs) / float64(c.records) }
+
+func TestAllocations(t *testing.T) {
+	records := workload.Events(1, 2<<20).Records
+	bare, ours := contenders(t, codec.None)
+	var theirs cost
+	bare(records)
+	theirs.measure(bare, records)
+	for name, run := range ours {
+		var c cost
+		run(records)
+		c.measure(run, records)
+		if more := c.allocsPerRecord() - theirs.allocsPerRecord(); more > 3 {
+			t.Errorf("%s takes %.1f more allocations a record than the bare client", name, more)
+		}
+	}
+}
+
+// BenchmarkSend takes turns with the bare client. An operation is one turn each,
+// of several times as many records as the buffer holds.
+func BenchmarkSend(b *testing.B) {
+	events := workload.Events(1, 8<<20).Records
+	var records []workload.Record
+	for len(records) < 200_000 {
+		records = append(records, events...)
+	}
+	for t := codec.None; t <= codec.Zstd; t++ {
+		for _, way := range []string{"Then", "WaitAll"} {
+			b.Run(t.String()+"/"+way, func(b *testing.B) {
+				bare, ours := contenders(b, t)
+				bare(events)
+				ours[way](events)
+				var theirs, mine cost
+				for b.Loop() {
+					theirs.measure(bare, records)
+					mine.measure(ours[way], records)
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(mine.rate(), "records/s")
+				b.ReportMetric(theirs.rate(), "kgo-records/s")
+				b.ReportMetric(mine.rate()/theirs.rate(), "x-kgo")
+				b.ReportMetric(mine.allocsPerRecord()-theirs.allocsPerRecord(), "more-allocs/record")
+			})
+		}
+	}
+}

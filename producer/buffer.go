@@ -1,0 +1,176 @@
+package producer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A buffer accounts for the records that the client holds. It makes senders wait
+// for room, and tells Flush when the records before it are gone.
+type buffer struct {
+	maxRecords, maxBytes int64
+
+	turn chan struct{} // held by the first of the waiting senders, so that they go in order
+	room chan struct{} // wakes that sender
+
+	mu             sync.Mutex
+	records, bytes int64
+	next           uint64 // the next ticket's serial
+	waiting        bool   // a sender is waiting, and others must queue behind it
+	closed         bool
+	watchers       []*watcher
+	deadlines      deadlines
+}
+
+// A ticket is a record's place in the buffer.
+type ticket struct {
+	serial   uint64
+	deadline context.Context // ends at the delivery time-out; nil in the zero ticket
+}
+
+// A watcher waits for the records that were in the buffer at one moment.
+type watcher struct {
+	before uint64
+	left   int64
+	done   func()
+}
+
+func newBuffer(maxRecords, maxBytes int64, deliveryTimeout time.Duration) *buffer {
+	return &buffer{
+		maxRecords: maxRecords,
+		maxBytes:   maxBytes,
+		turn:       make(chan struct{}, 1),
+		room:       make(chan struct{}, 1),
+		deadlines:  deadlines{timeout: deliveryTimeout},
+	}
+}
+
+// tryAdd returns the zero ticket if the record would have to wait.
+func (b *buffer) tryAdd(size int64, now time.Time) (ticket, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.waiting && !b.closed {
+		return ticket{}, nil
+	}
+	return b.addLocked(size, now)
+}
+
+func (b *buffer) addLocked(size int64, now time.Time) (ticket, error) {
+	if b.closed {
+		return ticket{}, ErrClosed
+	}
+	if b.records == b.maxRecords || size > b.maxBytes-b.bytes {
+		return ticket{}, nil
+	}
+	b.records++
+	b.bytes += size
+	b.next++
+	return ticket{b.next - 1, b.deadlines.at(now)}, nil
+}
+
+// add waits for room. It calls makeRoom each time before it sleeps.
+func (b *buffer) add(ctx context.Context, size int64, makeRoom func()) (ticket, error) {
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return ticket{}, fmt.Errorf("%w: %w", ErrBufferFull, ctx.Err())
+	}
+	for {
+		b.mu.Lock()
+		t, err := b.addLocked(size, time.Now())
+		full := t.deadline == nil && err == nil
+		b.waiting = full
+		b.mu.Unlock()
+		if !full {
+			return t, err
+		}
+		makeRoom()
+		select {
+		case <-b.room:
+		case <-ctx.Done():
+			b.mu.Lock()
+			b.waiting = false
+			b.mu.Unlock()
+			return ticket{}, fmt.Errorf("%w: %w", ErrBufferFull, ctx.Err())
+		}
+	}
+}
+
+func (b *buffer) remove(serial uint64, size int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.records--
+	b.bytes -= size
+	for _, w := range b.watchers {
+		if serial < w.before {
+			if w.left--; w.left == 0 {
+				w.done()
+			}
+		}
+	}
+	if b.waiting {
+		b.wake()
+	}
+}
+
+func (b *buffer) wake() {
+	select {
+	case b.room <- struct{}{}:
+	default:
+	}
+}
+
+// close fails the waiting senders and all later ones.
+func (b *buffer) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.wake()
+}
+
+// watch calls done, which must not block, once the records now in b are gone.
+func (b *buffer) watch(done func()) *watcher {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w := &watcher{before: b.next, left: b.records, done: done}
+	b.watchers = append(b.watchers, w)
+	if w.left == 0 {
+		done()
+	}
+	return w
+}
+
+// unwatch returns how many of w's records are still in b.
+func (b *buffer) unwatch(w *watcher) (left int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.watchers = slices.DeleteFunc(b.watchers, func(other *watcher) bool { return other == w })
+	return w.left
+}
+
+// deadlines gives out the contexts that end at the delivery time-out. Records
+// sent at about the same time share one, and none gets less than its time.
+type deadlines struct {
+	timeout time.Duration // zero for none
+	current context.Context
+	until   time.Time // when current stops being given out
+}
+
+func (d *deadlines) at(now time.Time) context.Context {
+	const never = 100 * 365 * 24 * time.Hour // and too near to overflowing
+	if d.timeout == 0 || d.timeout > never {
+		return context.Background()
+	}
+	if !now.Before(d.until) {
+		// A longer time-out gets a longer share, which bounds the live timers.
+		share := d.timeout / 32
+		ctx, cancel := context.WithCancel(context.Background())
+		time.AfterFunc(d.timeout+share, cancel)
+		d.current, d.until = ctx, now.Add(share)
+	}
+	return d.current
+}

@@ -1,0 +1,124 @@
+package producer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/kpress-go/kpress/adapter/franz"
+	"github.com/kpress-go/kpress/internal/partition"
+)
+
+const (
+	defaultBufferBytes     = 32 << 20
+	defaultDeliveryTimeout = 2 * time.Minute
+	// metadataMinAge is well below franz-go's 5 s, at which a missing topic can
+	// take 25 s to report.
+	metadataMinAge = 500 * time.Millisecond
+)
+
+func newSender(ctx context.Context, set *settings) (*sender, error) {
+	codecs, err := set.codecs(set)
+	if err != nil {
+		return nil, fmt.Errorf("producer: %w", err)
+	}
+	s := &sender{
+		codecs:        codecs,
+		maxBlock:      set.maxBlock,
+		connections:   &connections{logger: set.logger},
+		continuations: newDispatcher(set.logger),
+	}
+	defaults := []kgo.Opt{
+		kgo.SeedBrokers(), // none, rather than franz-go's localhost
+		kgo.ClientID("kpress"),
+		kgo.MetadataMinAge(metadataMinAge),
+		kgo.MaxBufferedBytes(defaultBufferBytes),
+		kgo.WithHooks(s.connections),
+		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
+			set.logger.Error("producer: the broker has lost records that it acknowledged", "topic", topic, "partition", partition)
+		}),
+	}
+	opts := slices.Concat(defaults, franz.Opts(codecs), set.config.ClientOpts(), set.config.ProducerOpts(), set.clientOpts)
+	if opts, err = s.takeOver(opts, set.deliveryTimeout); err != nil {
+		return nil, fmt.Errorf("producer: %w", err)
+	}
+	if s.client, err = kgo.NewClient(opts...); err != nil {
+		if strings.Contains(err.Error(), "no seed brokers") {
+			return nil, errors.New("producer: no brokers; use WithBrokers or set bootstrap.servers")
+		}
+		return nil, fmt.Errorf("producer: %w", err)
+	}
+	if err := s.client.Ping(ctx); err != nil {
+		s.client.Close()
+		seeds := optValue[[]string](s.client, kgo.SeedBrokers)
+		if err == io.EOF && len(optValue[[]sasl.Mechanism](s.client, kgo.SASL)) > 0 { //nolint:errorlint // a wrapped one has its own advice
+			err = fmt.Errorf("the broker hung up, as some do on a wrong SASL user or password: %w", err)
+		}
+		return nil, fmt.Errorf("producer: cannot connect to %s: %w", strings.Join(seeds, ", "), err)
+	}
+	s.connections.start()
+	return s, nil
+}
+
+// takeOver moves from the client to s what franz-go does in a way that would
+// break Send's promises, and returns the client's final options:
+//
+//   - It waits for room under the context that may later fail the record's batch.
+//   - It counts the delivery time-out from the record's timestamp.
+//   - Its partitioners either ignore a record's partition or ignore its key.
+func (s *sender) takeOver(opts []kgo.Opt, deliveryTimeout *time.Duration) ([]kgo.Opt, error) {
+	// Only a client can tell what options say. This one is never used, and
+	// gets no hooks, as they are not producer options.
+	probeOpts := []kgo.Opt{kgo.DisableClientMetrics(), kgo.BrokerMaxWriteBytes(1 << 30)}
+	for _, opt := range opts {
+		if _, ok := opt.(kgo.ProducerOpt); ok {
+			probeOpts = append(probeOpts, opt)
+		}
+	}
+	probe, err := kgo.NewClient(probeOpts...)
+	if err != nil {
+		return nil, err
+	}
+	defer probe.Close()
+
+	timeout := cmp.Or(optValue[time.Duration](probe, kgo.RecordDeliveryTimeout), defaultDeliveryTimeout)
+	if deliveryTimeout != nil {
+		timeout = *deliveryTimeout
+	}
+	if linger := optValue[time.Duration](probe, kgo.ProducerLinger); timeout != 0 && timeout <= max(linger, 0) {
+		return nil, fmt.Errorf("the delivery time-out, %v, must be longer than the linger, %v", timeout, linger)
+	}
+	maxRecords := min(optValue[int64](probe, kgo.MaxBufferedRecords), math.MaxInt32-1)
+	maxBytes := cmp.Or(optValue[int64](probe, kgo.MaxBufferedBytes), math.MaxInt64)
+	s.buffer = newBuffer(maxRecords, maxBytes, timeout)
+	s.noAcks = optValue[kgo.Acks](probe, kgo.RequiredAcks) == kgo.NoAck()
+	if optValue[bool](probe, kgo.ManualFlushing) {
+		s.maxBlock = new(time.Duration(0)) // nothing would make room
+	}
+
+	opts = append(opts,
+		kgo.MaxBufferedRecords(int(maxRecords)+1), // it counts a record until its promise returns
+		kgo.MaxBufferedBytes(0),
+		kgo.RecordDeliveryTimeout(0),
+		kgo.RecordPartitioner(partition.Explicit(optValue[kgo.Partitioner](probe, kgo.RecordPartitioner))),
+	)
+	if timeout > 0 && optValue[string](probe, kgo.TransactionalID) == "" {
+		// Otherwise a record in flight to a broker that never returns never fails.
+		opts = append(opts, kgo.AllowIdempotentProduceCancellation())
+	}
+	return opts, nil
+}
+
+func optValue[T any](client *kgo.Client, opt any) T {
+	v, _ := client.OptValue(opt).(T)
+	return v
+}
