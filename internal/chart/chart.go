@@ -25,7 +25,7 @@ import (
 const (
 	width, height = 760, 500
 	margin        = 14
-	legendWidth   = 84
+	legendWidth   = 104
 	markRadius    = 4
 )
 
@@ -41,10 +41,9 @@ var colours = map[codec.Type]color.Color{
 func SVG(w io.Writer, title string, results []bench.Result) error {
 	p := plot.New()
 	p.Title.Text, p.Title.Padding = plainText(title), 10
-	p.X.Label.Text = "Compression speed, MB per second of CPU (log scale): faster to the right"
 	p.Y.Label.Text = "Compression ratio: smaller batches above"
 	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(speedTicks)
-	p.X.Label.Padding, p.Y.Label.Padding = 6, 6
+	p.Y.Label.Padding = 6
 	p.X.Padding, p.Y.Padding = 0, 0
 	for style, size := range map[*text.Style]vg.Length{
 		&p.Title.TextStyle: 13, &p.X.Label.TextStyle: 11, &p.Y.Label.TextStyle: 11, &p.X.Tick.Label: 10, &p.Y.Tick.Label: 10,
@@ -59,7 +58,10 @@ func SVG(w io.Writer, title string, results []bench.Result) error {
 	page := draw.New(svg)
 	page.SetColor(color.White)
 	page.Fill(page.Path())
-	p.Draw(draw.Crop(page, margin, -margin-legendWidth, margin, -margin))
+	p.Draw(draw.Crop(page, margin, -margin-legendWidth, 2.5*margin, -margin))
+	// As an axis label on a log scale, this would cost the plot a fifth of its width.
+	page.FillText(p.X.Label.TextStyle, vg.Point{X: (width - legendWidth) / 2, Y: margin},
+		"Compression speed, MB per second of CPU (log scale): faster to the right")
 	key := legend(results)
 	key.Draw(draw.Crop(page, width-legendWidth, 0, 0, -3*margin))
 
@@ -137,7 +139,19 @@ func legend(results []bench.Result) plot.Legend {
 	key.Add("")
 	key.Add("kpress", newMark(color.Gray{0x40}, ""))
 	key.Add(bench.FranzGo, newMark(color.Gray{0x40}, bench.FranzGo))
+	key.Add("the defaults", link(color.Gray{0x40}))
+	key.Add("L6: level 6")
 	return key
+}
+
+// A dashed is the line from franz-go's default to kpress's.
+type dashed draw.LineStyle
+
+func link(c color.Color) dashed { return dashed{Color: c, Width: 0.7, Dashes: []vg.Length{2, 2}} }
+
+// Thumbnail implements plot.Thumbnailer.
+func (d dashed) Thumbnail(c *draw.Canvas) {
+	c.StrokeLine2(draw.LineStyle(d), c.Min.X, c.Center().Y, c.Max.X, c.Center().Y)
 }
 
 func label(r bench.Result) string {

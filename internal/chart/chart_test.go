@@ -39,7 +39,7 @@ func TestLabelsOfOneCrowdedCornerStayApart(t *testing.T) {
 	at := vg.Point{X: width - 10, Y: 10}
 	taken := []vg.Rectangle{around(at, markRadius)}
 	for range 12 {
-		box, _ := place(at, vg.Point{X: 50, Y: 10}, bounds, taken)
+		box, _ := place(at, vg.Point{X: 50, Y: 10}, bounds, taken, nil)
 		if box.Max.X > width || box.Min.Y < 0 || slices.ContainsFunc(taken, func(other vg.Rectangle) bool { return overlap(box, other) }) {
 			t.Fatalf("label %d at %v is off the chart or on one of %v", len(taken), box, taken)
 		}

@@ -34,15 +34,21 @@ func (ps points) Plot(c draw.Canvas, p *plot.Plot) {
 		places[i] = vg.Point{X: x(r.Speed), Y: y(r.Ratio)}
 		taken = append(taken, around(places[i], markRadius+1))
 	}
+	peer := 0
+	for i, r := range ps {
+		if r.Default && r.Level == 0 && r.Provider == bench.FranzGo {
+			peer = i
+		} else if r.Default && r.Level == 0 {
+			c.StrokeLines(draw.LineStyle(link(colours[r.Codec])), []vg.Point{places[peer], places[i]})
+		}
+	}
 	for i, r := range ps {
 		style := text.Style{Color: colours[r.Codec], Font: sans(9), Handler: p.TextHandler, XAlign: text.XCenter, YAlign: text.YCenter}
 		size := vg.Point{X: style.Width(label(r)) + 3, Y: style.Font.Size + 1}
-		box, far := place(places[i], size, c.Rectangle, taken)
+		box, far := place(places[i], size, c.Rectangle, taken, places)
 		taken = append(taken, box)
 		if far {
-			at := places[i]
-			c.StrokeLine2(draw.LineStyle{Color: style.Color, Width: 0.4}, at.X, at.Y,
-				min(max(at.X, box.Min.X), box.Max.X), min(max(at.Y, box.Min.Y), box.Max.Y))
+			c.StrokeLines(draw.LineStyle{Color: style.Color, Width: 0.4}, []vg.Point{places[i], nearest(box, places[i])})
 		}
 		c.FillText(style, box.Min.Add(size.Scale(0.5)), label(r))
 		c.DrawGlyph(draw.GlyphStyle(newMark(style.Color, r.Provider)), places[i])
@@ -51,7 +57,7 @@ func (ps points) Plot(c draw.Canvas, p *plot.Plot) {
 
 // place returns the nearest box of the given size beside at that lies in bounds
 // and is not taken, and whether it is far enough off to need a pointer.
-func place(at, size vg.Point, bounds vg.Rectangle, taken []vg.Rectangle) (box vg.Rectangle, far bool) {
+func place(at, size vg.Point, bounds vg.Rectangle, taken []vg.Rectangle, marks []vg.Point) (box vg.Rectangle, far bool) {
 	sides := []vg.Point{{X: 1}, {X: -1}, {Y: 1}, {Y: -1}, {X: 1, Y: 1}, {X: 1, Y: -1}, {X: -1, Y: 1}, {X: -1, Y: -1}}
 	const near = markRadius + 2
 	for gap := vg.Length(near); gap < height/2; gap += 7 {
@@ -62,12 +68,27 @@ func place(at, size vg.Point, bounds vg.Rectangle, taken []vg.Rectangle) (box vg
 			for _, other := range taken {
 				free = free && !overlap(box, other)
 			}
+			far = gap > near || side.X != 0 && side.Y != 0
+			for _, other := range marks {
+				// With no pointer, a label is read as belonging to the closest mark.
+				free = free && (far || other == at || distance(box, other) > near+2)
+			}
 			if free {
-				return box, gap > near || side.X != 0 && side.Y != 0
+				return box, far
 			}
 		}
 	}
 	return vg.Rectangle{Min: at, Max: at.Add(size)}, false
+}
+
+// nearest returns the point of box that is closest to p.
+func nearest(box vg.Rectangle, p vg.Point) vg.Point {
+	return vg.Point{X: min(max(p.X, box.Min.X), box.Max.X), Y: min(max(p.Y, box.Min.Y), box.Max.Y)}
+}
+
+func distance(box vg.Rectangle, p vg.Point) float64 {
+	d := p.Sub(nearest(box, p))
+	return math.Hypot(float64(d.X), float64(d.Y))
 }
 
 func overlap(a, b vg.Rectangle) bool {

@@ -41,9 +41,9 @@ var signatures = []struct {
 	{prefix: "PK\x03\x04", archive: "zip"},
 }
 
-// A Reader returns the lines of a file that are not empty. As in Kafka's
-// console producer, a line ends at LF, CRLF or CR. Byte-order marks are
-// dropped, UTF-16 and UTF-32 become UTF-8, and all other bytes are kept.
+// A Reader returns the lines of a file that hold more than spaces and tabs. As
+// in Kafka's console producer, a line ends at LF, CRLF or CR. Byte-order marks
+// are dropped, UTF-16 and UTF-32 become UTF-8, and all other bytes are kept.
 type Reader struct {
 	src     io.Reader
 	scanner *bufio.Scanner
@@ -69,7 +69,7 @@ func (r *Reader) Next() ([]byte, error) {
 			break
 		}
 		// Files joined with cat have a mark at the start of each part.
-		if line := bytes.TrimPrefix(r.scanner.Bytes(), utf8Mark); len(line) > 0 {
+		if line := bytes.TrimPrefix(r.scanner.Bytes(), utf8Mark); len(bytes.TrimLeft(line, " \t")) > 0 {
 			return bytes.Clone(line), nil
 		}
 	}

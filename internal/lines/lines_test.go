@@ -38,6 +38,7 @@ func TestFormsOfOneFile(t *testing.T) {
 		"CR":              "a é\r b\t\r",
 		"CRCRLF":          "a é\r\r\n b\t\r\r\n",
 		"empty lines":     "\n\r\na é\n\n\n b\t\n\n",
+		"blank lines":     "  \na é\n \t\n b\t\n ",
 		"BOM":             "\ufeffa é\n b\t\n",
 		"BOM, empty line": "\ufeff\r\na é\n b\t\n",
 		"joined files":    "\ufeffa é\n\ufeff b\t\n",

@@ -51,7 +51,7 @@ func Read(name string, r io.Reader, limit int) (*Workload, error) {
 		line, err := in.Next()
 		switch {
 		case errors.Is(err, io.EOF) && size == 0:
-			return nil, fmt.Errorf("%s: no records: every line is empty", name)
+			return nil, fmt.Errorf("%s: no records: it is empty, or every line is blank", name)
 		case errors.Is(err, io.EOF):
 			return w, nil
 		case limit > 0 && size >= limit:
