@@ -54,7 +54,7 @@ soak: deps ## check for SOAKTIME that memory and threads level off (Linux)
 	$(native) go test -tags "$$tags" -count=1 -timeout=0 -v -run '^TestSoak$$' ./codec -soak $(SOAKTIME)
 
 test-qat: deps ## test and measure a real QAT device
-	ci/qat
+	ci/qat device
 
 installcheck: deps ## install kpress from outside the checkout
 	ci/installcheck

@@ -53,6 +53,9 @@ type Provider struct {
 	// direction. One below PriorityPortable is used only when asked for by name.
 	CompressPriority   int
 	DecompressPriority int
+	// LevelsOnly marks a compressor that pays off only when a level is set.
+	// With none, it too is used only when asked for by name.
+	LevelsOnly bool
 
 	// Probe prepares the provider and describes what it found, such as an
 	// instruction set. Its error says why the provider cannot run on this host

@@ -101,12 +101,12 @@ func (f *fake) failWith(err error) {
 	f.setFault(func(dst []byte) ([]byte, error) { return append(dst, "half a batch"...), err })
 }
 
-func (f *fake) do(real func(dst, src []byte) ([]byte, error), dst, src []byte) ([]byte, error) {
+func (f *fake) do(work func(dst, src []byte) ([]byte, error), dst, src []byte) ([]byte, error) {
 	f.calls.Add(1)
 	if fault := f.fault.Load(); fault != nil {
 		return (*fault)(dst)
 	}
-	return real(dst, src)
+	return work(dst, src)
 }
 
 func (f *fake) Compress(dst, src []byte) ([]byte, error) { return f.do(f.real.Compress, dst, src) }

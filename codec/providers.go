@@ -29,6 +29,7 @@ type ProviderInfo struct {
 	Decompresses       bool
 	CompressPriority   int
 	DecompressPriority int
+	LevelsOnly         bool // it compresses only if a level is set, or it is asked for by name
 }
 
 // Providers describes every registered provider, by codec and then by falling
@@ -38,7 +39,7 @@ func Providers() []ProviderInfo {
 	for t := Gzip; t <= Zstd; t++ {
 		for _, c := range byPriority(registered(t), Compression) {
 			info := ProviderInfo{
-				Name: c.Name, Type: t,
+				Name: c.Name, Type: t, LevelsOnly: c.LevelsOnly,
 				Compresses: c.offers(Compression), CompressPriority: c.CompressPriority,
 				Decompresses: c.offers(Decompression), DecompressPriority: c.DecompressPriority,
 			}

@@ -62,7 +62,8 @@ func (s *settings) newChain(d Direction, candidates []*candidate) (chain, error)
 	}
 	var links chain
 	for _, c := range order {
-		if !c.offers(d) {
+		passedOver := c.LevelsOnly && d == Compression && s.level == accel.NoLevel && c.Name != s.first
+		if passedOver || !c.offers(d) {
 			continue
 		}
 		if _, err := c.check(s.allowed); err != nil {

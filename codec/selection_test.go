@@ -144,6 +144,19 @@ func TestDeclinedLevelGoesToTheNextProvider(t *testing.T) {
 	}
 }
 
+func TestLevelsOnlyProviderNeedsALevelOrItsName(t *testing.T) {
+	portable := mustNew(t, codec.LZ4)
+	thorough := codec.WithExtraProvider(accel.Provider{
+		Name: "thorough", Type: codec.LZ4, CompressPriority: 1, LevelsOnly: true,
+		NewCompressor: func(int) (accel.Compressor, error) { return portable, nil },
+	})
+	for i, opt := range []codec.Option{nil, codec.WithLevel(3), codec.WithProvider("thorough")} {
+		if got := mustNew(t, codec.LZ4, thorough, opt).Provider(codec.Compression); (got == "thorough") != (i > 0) {
+			t.Errorf("option %d chose %s", i, got)
+		}
+	}
+}
+
 func TestProvidersExplainsTheUnavailable(t *testing.T) {
 	t.Setenv("KPRESS_PROVIDERS", "go")
 	portable := 0
@@ -185,8 +198,8 @@ func TestSetScopesOptions(t *testing.T) {
 }
 
 func TestParseType(t *testing.T) {
-	for name, want := range map[string]codec.Type{"none": 0, "GZIP": 1, " snappy\r\n": 2, "Lz4": 3, "zstd": 4} {
-		if got, err := codec.ParseType(name); got != want || err != nil {
+	for id, name := range []string{"none", "GZIP", " snappy\r\n", "Lz4", "zstd"} {
+		if got, err := codec.ParseType(name); int(got) != id || err != nil {
 			t.Errorf("ParseType(%q) = %v, %v", name, got, err)
 		}
 	}

@@ -14,7 +14,9 @@ import (
 
 type zstdCompressor struct{ speed zstd.EncoderLevel }
 
-const zstdWindow = 1 << 20
+// window is 1 MiB at the fastest speed and 8 MiB, which every decoder must
+// support, at the slowest.
+func (c zstdCompressor) window() int { return 1 << 20 << (c.speed - zstd.SpeedFastest) }
 
 // zstdEncoders has, for each speed, encoders of single-segment frames and of
 // windowed ones. Only the former can declare a size below 256 bytes, and only
@@ -35,7 +37,7 @@ func newZstdCompressor(level int) (accel.Compressor, error) {
 }
 
 func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
-	single, encoders := len(src) <= zstdWindow, &zstdEncoders[c.speed].windowed
+	single, encoders := len(src) <= c.window(), &zstdEncoders[c.speed].windowed
 	if single {
 		encoders = &zstdEncoders[c.speed].single
 	}
@@ -44,7 +46,7 @@ func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
 		var err error
 		e, err = zstd.NewWriter(nil,
 			zstd.WithEncoderLevel(c.speed),
-			zstd.WithWindowSize(zstdWindow),
+			zstd.WithWindowSize(c.window()),
 			zstd.WithSingleSegment(single),
 			zstd.WithEncoderConcurrency(1),
 			zstd.WithEncoderCRC(false), // a Kafka batch has its own
