@@ -165,11 +165,11 @@ func opening(r *bufio.Reader) (string, error) {
 	const enough = 6
 	for n := 1; ; n++ {
 		head, err := r.Peek(n)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return "", err
+		if errors.Is(err, io.EOF) {
+			return string(head), nil
 		}
 		if err != nil || n == enough || head[n-1] == '\n' || head[n-1] == '\r' {
-			return string(head), nil
+			return string(head), err
 		}
 	}
 }

@@ -23,7 +23,8 @@ func setUp(t *testing.T) (*kfake.Cluster, Sampler) {
 	t.Cleanup(cluster.Close)
 	return cluster, Sampler{
 		Connect: func(opts ...kgo.Opt) (*kgo.Client, error) {
-			return kgo.NewClient(append(opts, kgo.SeedBrokers(cluster.ListenAddrs()...))...)
+			opts = append(opts, kgo.SeedBrokers(cluster.ListenAddrs()...))
+			return kgo.NewClient(opts...)
 		},
 		Patience: time.Hour, // so a test that has to wait fails
 		Progress: func(int) {},
