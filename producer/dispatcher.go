@@ -15,6 +15,7 @@ type dispatcher struct {
 
 	mu     sync.Mutex
 	queues map[topicPartition]*queue
+	latest *queue        // saves a look-up, as handles finish a batch at a time
 	idle   chan struct{} // if not nil, closed when queues is next empty
 }
 
@@ -23,7 +24,20 @@ type topicPartition struct {
 	partition int32
 }
 
-type queue struct{ calls []call }
+type queue struct {
+	topicPartition
+	chunks []*chunk
+}
+
+// A chunk is a run of calls, which a queue's goroutine takes under one lock.
+type chunk struct {
+	calls   []call
+	started int
+}
+
+const chunkSize = 256
+
+var chunks = sync.Pool{New: func() any { return &chunk{calls: make([]call, 0, chunkSize)} }}
 
 type call struct {
 	handle *Handle
@@ -36,58 +50,69 @@ func newDispatcher(logger *slog.Logger) *dispatcher {
 
 // run queues fn for h, which is done. It never blocks.
 func (d *dispatcher) run(h *Handle, fn func(Result, error)) {
-	key := topicPartition{h.record.Topic, h.record.Partition}
+	key := topicPartition{h.topic, h.partition}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	q := d.queues[key]
-	if q == nil {
-		q = new(queue)
-		d.queues[key] = q
-		go d.drain(key, q, nil)
+	q := d.latest
+	if q == nil || q.topicPartition != key {
+		if q = d.queues[key]; q == nil {
+			q = &queue{topicPartition: key}
+			d.queues[key] = q
+			go d.drain(q, nil)
+		}
+		d.latest = q
 	}
-	q.calls = append(q.calls, call{h, fn})
+	if n := len(q.chunks); n == 0 || len(q.chunks[n-1].calls) == chunkSize {
+		q.chunks = append(q.chunks, chunks.Get().(*chunk))
+	}
+	last := q.chunks[len(q.chunks)-1]
+	last.calls = append(last.calls, call{h, fn})
 }
 
-// drain makes the calls given, and then those of q until there are none.
-func (d *dispatcher) drain(key topicPartition, q *queue, calls []call) {
-	drained := false
+// drain makes the calls left in c, and then those of q until there are none.
+func (d *dispatcher) drain(q *queue, c *chunk) {
 	defer func() {
-		if drained {
+		if c == nil {
 			return
 		}
 		// A call has panicked or called runtime.Goexit.
 		if p := recover(); p != nil {
 			d.logger.Error("producer: a continuation panicked",
-				"topic", key.topic, "partition", key.partition, "panic", p, "stack", string(debug.Stack()))
+				"topic", q.topic, "partition", q.partition, "panic", p, "stack", string(debug.Stack()))
 		}
-		go d.drain(key, q, calls[1:])
+		go d.drain(q, c)
 	}()
-	for {
-		for ; len(calls) > 0; calls = calls[1:] {
-			h := calls[0].handle
-			calls[0].fn(h.result(), h.err)
+	if c == nil {
+		c = d.take(q)
+	}
+	for ; c != nil; c = d.take(q) {
+		for c.started < len(c.calls) {
+			next := c.calls[c.started]
+			c.started++
+			next.fn(next.handle.outcome())
 		}
-		if calls = d.take(key, q); calls == nil {
-			drained = true
-			return
-		}
+		clear(c.calls)
+		c.calls, c.started = c.calls[:0], 0
+		chunks.Put(c)
 	}
 }
 
-// take empties q, or retires it if it is empty.
-func (d *dispatcher) take(key topicPartition, q *queue) []call {
+// take returns q's next chunk, or retires q and returns nil.
+func (d *dispatcher) take(q *queue) *chunk {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	calls := q.calls
-	q.calls = nil
-	if calls == nil {
-		delete(d.queues, key)
-		if len(d.queues) == 0 && d.idle != nil {
-			close(d.idle)
-			d.idle = nil
-		}
+	if len(q.chunks) > 0 {
+		c := q.chunks[0]
+		q.chunks = q.chunks[1:]
+		return c
 	}
-	return calls
+	delete(d.queues, q.topicPartition)
+	d.latest = nil
+	if len(d.queues) == 0 && d.idle != nil {
+		close(d.idle)
+		d.idle = nil
+	}
+	return nil
 }
 
 // wait returns once no continuation is queued or running.

@@ -23,22 +23,27 @@ type Result struct {
 // The handles of a partition are done in the order of their sends, except that a
 // record that is refused outright, such as an oversized one, fails at once.
 type Handle struct {
-	record kgo.Record // the client's until the handle is done
+	// There is one for each record, so its size shows in the throughput.
 	values valuesOnly
 	sender *sender
-	ticket ticket
-	size   int64
 
-	mu        sync.Mutex
-	finished  bool
-	err       error
-	listeners *listeners // apart, to keep small the handles that have none
+	mu       sync.Mutex
+	finished bool
+
+	partition int32
+	topic     string
+	offset    int64
+	unixMilli int64 // negative for none
+
+	then func(Result, error) // the first continuation
+	rest *rest
 }
 
-type listeners struct {
-	done  chan struct{}
-	first func(Result, error)
-	more  []func(Result, error)
+// rest holds what most handles never need.
+type rest struct {
+	err  error
+	done chan struct{}
+	then []func(Result, error)
 }
 
 // valuesOnly is context.WithoutCancel without its allocation.
@@ -62,11 +67,10 @@ func (h *Handle) Done() <-chan struct{} {
 	if h.finished {
 		return closedChannel
 	}
-	l := h.listen()
-	if l.done == nil {
-		l.done = make(chan struct{})
+	if h.needRest().done == nil {
+		h.rest.done = make(chan struct{})
 	}
-	return l.done
+	return h.rest.done
 }
 
 // Wait returns the outcome. If ctx ends first, Wait returns its error, but the
@@ -75,7 +79,7 @@ func (h *Handle) Wait(ctx context.Context) (Result, error) {
 	if !h.await(ctx) {
 		return Result{Partition: -1, Offset: -1}, gaveUp(ctx)
 	}
-	return h.result(), h.err
+	return h.outcome()
 }
 
 // WaitAll waits until all the handles are done, or ctx ends. If any failed, its
@@ -87,9 +91,9 @@ func WaitAll(ctx context.Context, handles ...*Handle) error {
 		if !h.await(ctx) {
 			return gaveUp(ctx)
 		}
-		if h.err != nil {
+		if err := h.err(); err != nil {
 			if failed++; failed == 1 {
-				first = h.err
+				first = err
 			}
 		}
 	}
@@ -111,21 +115,23 @@ func (h *Handle) Then(fn func(Result, error)) *Handle {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.finished {
+	switch {
+	case h.finished:
 		h.sender.continuations.run(h, fn)
-	} else if l := h.listen(); l.first == nil {
-		l.first = fn
-	} else {
-		l.more = append(l.more, fn)
+	case h.then == nil:
+		h.then = fn
+	default:
+		rest := h.needRest()
+		rest.then = append(rest.then, fn)
 	}
 	return h
 }
 
-func (h *Handle) listen() *listeners {
-	if h.listeners == nil {
-		h.listeners = new(listeners)
+func (h *Handle) needRest() *rest {
+	if h.rest == nil {
+		h.rest = new(rest)
 	}
-	return h.listeners
+	return h.rest
 }
 
 // await reports whether h is done, which counts for more than the end of ctx.
@@ -146,34 +152,47 @@ func gaveUp(ctx context.Context) error {
 	return fmt.Errorf("producer: stopped waiting, but the send goes on: %w", ctx.Err())
 }
 
-func (h *Handle) result() Result {
-	r := &h.record
-	return Result{r.Topic, r.Partition, r.Offset, r.Timestamp}
+// outcome and err are for a handle that is done, and so no longer changes.
+func (h *Handle) outcome() (Result, error) {
+	r := Result{Topic: h.topic, Partition: h.partition, Offset: h.offset}
+	if h.unixMilli >= 0 {
+		r.Timestamp = time.UnixMilli(h.unixMilli)
+	}
+	return r, h.err()
 }
 
-func (h *Handle) finish(err error) {
-	// A handle that is kept must not keep the record's bytes.
-	r := &h.record
-	r.Key, r.Value, r.Headers = nil, nil, nil
-	if err != nil || h.sender.noAcks {
-		r.Offset = -1
+func (h *Handle) err() error {
+	if h.rest == nil {
+		return nil
 	}
+	return h.rest.err
+}
 
+// finish gives h the outcome of r.
+func (h *Handle) finish(r *kgo.Record, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.finished, h.err = true, err
-	l := h.listeners
-	if l == nil {
-		return
+	h.finished = true
+	h.topic, h.partition, h.offset, h.unixMilli = r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli()
+	if err != nil || h.sender.noAcks {
+		h.offset = -1
 	}
-	h.listeners = nil
-	if l.done != nil {
-		close(l.done)
+	if err != nil {
+		h.needRest().err = err
 	}
-	if l.first != nil {
-		h.sender.continuations.run(h, l.first)
+
+	var more []func(Result, error)
+	if rest := h.rest; rest != nil {
+		if rest.done != nil {
+			close(rest.done)
+		}
+		more, rest.then = rest.then, nil
 	}
-	for _, fn := range l.more {
+	if h.then != nil {
+		h.sender.continuations.run(h, h.then)
+		h.then = nil
+	}
+	for _, fn := range more {
 		h.sender.continuations.run(h, fn)
 	}
 }

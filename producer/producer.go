@@ -83,13 +83,16 @@ func New[K, V any](ctx context.Context, keys serde.Serde[K], values serde.Serde[
 // buffered, the end of ctx has no effect on it or on any other record. Hooks
 // find ctx's values in kgo.Record.Context.
 func (p *Producer[K, V]) Send(ctx context.Context, to Target, r Record[K, V]) *Handle {
-	h := &Handle{sender: p.sender}
-	h.record.Topic, h.record.Partition = to.topic, partition.Any
-	if err := p.fill(&h.record, to, &r); err != nil {
-		h.finish(err)
-		return h
+	h := &Handle{sender: p.sender, values: valuesOnly{ctx}}
+	f := newFlight(h)
+	f.record.Topic, f.record.Partition = to.topic, partition.Any
+	err := p.fill(&f.record, to, &r)
+	if err == nil {
+		err = p.sender.send(ctx, f)
 	}
-	p.sender.send(ctx, h)
+	if err != nil {
+		f.land(err)
+	}
 	return h
 }
 

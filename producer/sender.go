@@ -25,31 +25,30 @@ type sender struct {
 	expiry        expiry // for promises alone
 }
 
-func (s *sender) send(ctx context.Context, h *Handle) {
-	h.size = recordSize(&h.record)
+// send hands f to the client, unless it returns an error.
+func (s *sender) send(ctx context.Context, f *flight) (err error) {
+	f.size = recordSize(&f.record)
 	now := time.Now()
-	var err error
-	if h.ticket, err = s.admit(ctx, h, now); err != nil {
-		h.finish(err)
-		return
+	if f.ticket, err = s.admit(ctx, f, now); err != nil {
+		return err
 	}
-	if h.record.Timestamp.IsZero() {
-		h.record.Timestamp = now
+	if f.record.Timestamp.IsZero() {
+		f.record.Timestamp = now
 	}
-	h.values.Context = ctx
-	h.record.Context = &h.values
-	s.client.Produce(h.ticket.deadline, &h.record, h.promise)
+	f.record.Context = &f.handle.values
+	s.client.Produce(f.ticket.deadline, &f.record, f.promise)
+	return nil
 }
 
-func (s *sender) admit(ctx context.Context, h *Handle, now time.Time) (ticket, error) {
+func (s *sender) admit(ctx context.Context, f *flight, now time.Time) (ticket, error) {
 	if err := ctx.Err(); err != nil {
 		return ticket{}, fmt.Errorf("producer: the record was not sent: %w", err)
 	}
-	if h.size > s.buffer.maxBytes {
+	if f.size > s.buffer.maxBytes {
 		return ticket{}, fmt.Errorf("producer: a record of %d bytes for %s is larger than the buffer of %d (buffer.memory): %w",
-			h.size, h.record.Topic, s.buffer.maxBytes, kerr.MessageTooLarge)
+			f.size, f.record.Topic, s.buffer.maxBytes, kerr.MessageTooLarge)
 	}
-	t, err := s.buffer.tryAdd(h.size, now)
+	t, err := s.buffer.tryAdd(f.size, now)
 	if t.deadline != nil || err != nil {
 		return t, err
 	}
@@ -61,7 +60,7 @@ func (s *sender) admit(ctx context.Context, h *Handle, now time.Time) (ticket, e
 		ctx, cancel = context.WithTimeout(ctx, *s.maxBlock)
 		defer cancel()
 	}
-	return s.buffer.add(ctx, h.size, s.stopLingering)
+	return s.buffer.add(ctx, f.size, s.stopLingering)
 }
 
 // stopLingering sends the batches that are waiting for more records.
@@ -69,18 +68,6 @@ func (s *sender) stopLingering() {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
 	_ = s.client.Flush(ended) // it starts the sends, and fails only to wait for them
-}
-
-// promise is called by the client, for one record at a time.
-func (h *Handle) promise(r *kgo.Record, err error) {
-	s := h.sender
-	if err != nil {
-		err = s.explain(r, err, h.ticket.deadline.Err() != nil)
-	} else {
-		s.expiry = expiry{}
-	}
-	h.finish(err)
-	s.buffer.remove(h.ticket.serial, h.size)
 }
 
 func (s *sender) flush(ctx context.Context) error {
@@ -118,13 +105,4 @@ func (s *sender) close(ctx context.Context) error {
 		return err
 	}
 	return s.continuations.wait(ctx)
-}
-
-// recordSize is what r counts for in the buffer.
-func recordSize(r *kgo.Record) int64 {
-	size := int64(len(r.Key)) + int64(len(r.Value))
-	for _, h := range r.Headers {
-		size += int64(len(h.Key)) + int64(len(h.Value))
-	}
-	return size
 }
