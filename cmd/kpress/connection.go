@@ -25,8 +25,8 @@ type connection struct {
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&c.brokers, "brokers", nil, "brokers as `HOST:PORT,...`, in place of bootstrap.servers")
-	cmd.Flags().StringVar(&c.file, "config", "", "Kafka client .properties `FILE`, for brokers, TLS, SASL and other settings")
+	cmd.Flags().StringSliceVar(&c.brokers, "brokers", nil, "`HOST:PORT` of brokers, with commas between; overrides bootstrap.servers")
+	cmd.Flags().StringVar(&c.file, "config", "", "Kafka client .properties `FILE`: brokers, TLS, SASL and more")
 }
 
 // given reports whether either flag was used, even with an empty value.

@@ -20,7 +20,8 @@ import (
 
 const (
 	defaultBatchSize  = 16 << 10 // Kafka's batch.size
-	defaultSampleSize = 4 << 20
+	defaultSampleSize = 16 << 20
+	generatedSize     = 4 << 20 // unless --sample-size is given
 	maxByteSize       = 256 << 20
 )
 
@@ -64,7 +65,7 @@ type inputFlags struct {
 func (f *inputFlags) addFlags(cmd *cobra.Command) {
 	f.batchSize, f.sampleSize = defaultBatchSize, defaultSampleSize
 	cmd.Flags().Var(&f.batchSize, "batch-size", "most bytes of records in a batch, as batch.size")
-	cmd.Flags().Var(&f.sampleSize, "sample-size", "bytes of records to take from each source")
+	cmd.Flags().Var(&f.sampleSize, "sample-size", "bytes of records to take from each file or topic")
 	cmd.Flags().StringSliceVar(&f.codecNames, "codec", nil, "only these `CODECS`, of gzip,zstd,lz4,snappy")
 }
 
@@ -89,7 +90,11 @@ func (f *inputFlags) codecs() ([]codec.Type, error) {
 // read returns the lines of each file, where "-" is standard input, or else generated events.
 func (f *inputFlags) read(cmd *cobra.Command, paths []string) ([]*workload.Workload, error) {
 	if len(paths) == 0 {
-		return []*workload.Workload{workload.Events(1, int(f.sampleSize))}, nil
+		size := generatedSize
+		if cmd.Flags().Changed("sample-size") {
+			size = int(f.sampleSize)
+		}
+		return []*workload.Workload{workload.Events(1, size)}, nil
 	}
 	workloads := make([]*workload.Workload, len(paths))
 	for i, path := range paths {
@@ -206,7 +211,7 @@ func (in *input) header() string {
 	}
 	switch s := in.Sources[0]; {
 	case s.Generated:
-		data += " (name files to use your own)"
+		data += " (or name your own files)"
 	case s.Topic != nil:
 		data += fmt.Sprintf(", from the end of %s\nStored   compression %v, ratio %.2f, in batches of %v on average",
 			count(s.Topic.Partitions, "partition"), s.Topic.Codec, s.Topic.Ratio, s.Topic.BatchSize)
