@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/xxh32"
 )
 
 const (
@@ -33,7 +34,7 @@ func corruptLZ4(cause string) error { return fmt.Errorf("%w: lz4: %s", accel.Err
 
 func lz4BlockSize(code byte) int { return 1 << (8 + 2*code) }
 
-func lz4HeaderSum(b []byte) byte { return byte(xxh32(b) >> 8) }
+func lz4HeaderSum(b []byte) byte { return byte(xxh32.Sum(b) >> 8) }
 
 type lz4Header struct {
 	flags       byte
@@ -99,7 +100,7 @@ func cutLZ4Sum(src, data []byte, of string) ([]byte, error) {
 	switch {
 	case len(src) < 4:
 		return nil, errLZ4Truncated
-	case binary.LittleEndian.Uint32(src) != xxh32(data):
+	case binary.LittleEndian.Uint32(src) != xxh32.Sum(data):
 		return nil, corruptLZ4("wrong " + of + " checksum")
 	}
 	return src[4:], nil

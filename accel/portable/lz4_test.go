@@ -13,7 +13,6 @@ import (
 	"github.com/kpress-go/kpress/internal/testinput"
 )
 
-// The library's frames carry checksums of every length, which tests xxh32 too.
 func TestLZ4ReadsTheLibrarysFrames(t *testing.T) {
 	var frame bytes.Buffer
 	w := lz4.NewWriter(nil)
