@@ -7,11 +7,15 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/measure"
 )
 
+// TestMatrix has every provider write for every peer through both adapters, and
+// read what every peer writes, at the ends of each one's range of levels.
 func TestMatrix(t *testing.T) {
 	m := matrix{peers(t), matrixBatches()}
 	for _, typ := range types {
@@ -26,6 +30,7 @@ func TestMatrix(t *testing.T) {
 				}
 				t.Run("broker-recompresses-"+provider, func(t *testing.T) { m.brokerRecompresses(t, typ, provider) })
 			}
+			t.Run("franz-go-streams", func(t *testing.T) { m.franzStreams(t, typ) })
 			for _, peer := range m.peers {
 				for _, l := range append([]level{unset}, peer.levels[typ]...) {
 					t.Run(fmt.Sprintf("%s-%v-writes", peer.name, l), func(t *testing.T) { m.peerWrites(t, peer, typ, l) })
@@ -104,6 +109,19 @@ func (m matrix) peerWrites(t *testing.T, peer client, typ codec.Type, l level) {
 	m.kpressReads(t, log.topic, typ)
 }
 
+// franzStreams has franz-go merge batches into frames that it flushes between them.
+func (m matrix) franzStreams(t *testing.T, typ codec.Type) {
+	t.Helper()
+	const limit = 32 << 10
+	log := newLog(t)
+	franzWrite(t, log.topic, m.batches,
+		kgo.ProducerBatchCompression(measure.FranzCodec(typ)), kgo.StreamingCompression(), kgo.ProducerBatchMaxBytes(limit))
+	if stored := log.batches(t); len(stored) >= 1<<20/limit {
+		t.Errorf("the broker stored %d batches, so franz-go merged none", len(stored))
+	}
+	m.kpressReads(t, log.topic, typ)
+}
+
 func (m matrix) kpressReads(t *testing.T, topic string, typ codec.Type) {
 	t.Helper()
 	for _, provider := range providers(t, typ, codec.Decompression) {
@@ -147,7 +165,7 @@ func TestMatrixLearnedTables(t *testing.T) {
 	}
 
 	for _, provider := range providers(t, codec.Gzip, codec.Compression) {
-		if provider != "go" && provider != "isal" {
+		if provider != "go" && provider != "isal" { // the two that learn
 			continue
 		}
 		t.Run(provider, func(t *testing.T) {

@@ -188,8 +188,11 @@ var stockFranz = client{
 // unless it is a single record.
 func franzWrite(t *testing.T, topic string, batches [][]record, opts ...kgo.Opt) {
 	t.Helper()
-	cl := harness.Client(t, harness.Brokers(t), append(opts, kgo.DefaultProduceTopic(topic),
-		kgo.ManualFlushing(), kgo.ProducerBatchMaxBytes(maxBatchBytes), kgo.MaxBufferedRecords(math.MaxInt32))...)
+	defaults := []kgo.Opt{
+		kgo.DefaultProduceTopic(topic), kgo.ManualFlushing(),
+		kgo.ProducerBatchMaxBytes(maxBatchBytes), kgo.MaxBufferedRecords(math.MaxInt32),
+	}
+	cl := harness.Client(t, harness.Brokers(t), append(defaults, opts...)...)
 	defer cl.Close()
 	ctx := patiently(t)
 	for _, batch := range batches {
