@@ -3,6 +3,7 @@ package measure
 import (
 	"bytes"
 	"fmt"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -28,12 +29,15 @@ func FranzCodec(t accel.Type) kgo.CompressionCodec {
 // Franz returns franz-go's own compressor and decompressor for t, working in
 // the caller's buffer so that neither allocates or copies its result. level is
 // in franz-go's numbers, where 0 is the default and 1 the fastest gzip or zstd.
+// The Contender is for one goroutine.
 func Franz(t accel.Type, level int) Contender {
 	name, setting := "franz-go", FranzCodec(t)
 	if level != 0 {
 		name, setting = fmt.Sprintf("franz-go-level%d", level), setting.WithLevel(level)
 	}
-	return Contender{Name: name, New: func() (Codec, error) {
+	// They learn nothing, so one pair serves every file. With one for each, the
+	// collector would empty their idle pools, and the refills would be timed.
+	return Contender{Name: name, New: sync.OnceValues(func() (Codec, error) {
 		compressor, err := kgo.DefaultCompressor(setting)
 		if err != nil {
 			return nil, err
@@ -44,7 +48,7 @@ func Franz(t accel.Type, level int) Contender {
 		f := &franz{codec: kgo.CompressionCodecType(t), compressor: compressor}
 		f.decompressor = kgo.DefaultDecompressor(f)
 		return f, nil
-	}}
+	})}
 }
 
 type franz struct {
