@@ -138,12 +138,13 @@ func (d demoTopic) produce(ctx context.Context, opts ...kgo.Opt) (int64, error) 
 	if err != nil {
 		return 0, err
 	}
-	defer client.Close()
+	closeClient := sync.OnceFunc(client.Close)
+	defer closeClient()
 
 	// A record in flight outlives its context, so the client is closed to end the wait.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(ctx, client.Close)()
+	defer context.AfterFunc(ctx, closeClient)()
 	stalled := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("nothing was acknowledged for %v", stallTimeout)) })
 	defer stalled.Stop()
 
