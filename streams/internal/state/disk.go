@@ -1,0 +1,284 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A store's file is a bbolt database with two buckets. In "data", each key has
+// keyPrefix before it, because bbolt refuses an empty key. "meta" holds one header.
+const (
+	formatVersion = 1
+	keyPrefix     = 'k'
+)
+
+var (
+	dataBucket = []byte("data")
+	metaBucket = []byte("meta")
+	headerKey  = []byte("header")
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// header is stored big-endian, followed by its CRC-32C.
+type header struct {
+	Version uint32
+	TopicID [16]byte
+	Offset  int64
+	Current int64  // Unix milliseconds
+	Sum     uint64 // of entrySum over all entries: bbolt has no checksum for its data
+}
+
+const (
+	defaultMemoryLimit = 4 << 20
+	// saveInterval bounds the tail that a restart after a crash replays.
+	saveInterval = 10 * time.Second
+	// A bbolt transaction holds the pages that it changes in memory, which for
+	// scattered keys is a page for each.
+	txPages = 2048
+	txBytes = 2 << 20
+)
+
+type disk struct {
+	path        string
+	memoryLimit int
+	db          *bolt.DB
+	header      header
+	saved       time.Time
+	runs        []run
+	spillFile   *os.File
+	damaged     atomic.Bool
+}
+
+func entrySum(key, value []byte) uint64 {
+	k := crc32.Checksum(key, castagnoli)
+	return uint64(k)<<32 | uint64(crc32.Update(k, castagnoli, value))
+}
+
+// guard runs f, turning the ways in which bbolt meets a bad page into ErrDamaged.
+func (d *disk) guard(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, r)
+		}
+		if errors.Is(err, ErrDamaged) {
+			d.damaged.Store(true)
+		}
+	}()
+	return f()
+}
+
+func (d *disk) open() (Checkpoint, error) {
+	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
+		return Checkpoint{}, err
+	}
+	if err := removeFile(d.spillPath()); err != nil {
+		return Checkpoint{}, err
+	}
+	d.header, d.saved = header{Version: formatVersion}, time.Now()
+	err := d.guard(func() (err error) {
+		if d.db, err = openBolt(d.path); err != nil {
+			return err
+		}
+		return d.db.View(d.verify)
+	})
+	h := d.header
+	return Checkpoint{h.TopicID, h.Offset, time.UnixMilli(h.Current)}, err
+}
+
+// openBolt opens a database, and lets go of the file if bbolt panics over it.
+func openBolt(path string) (db *bolt.DB, err error) {
+	var file *os.File
+	defer func() {
+		if db == nil && file != nil {
+			_ = file.Close()
+		}
+	}()
+	return bolt.Open(path, 0o600, &bolt.Options{
+		Timeout:      time.Millisecond,
+		FreelistType: bolt.FreelistMapType,
+		OpenFile: func(name string, flag int, perm os.FileMode) (f *os.File, err error) {
+			file, err = os.OpenFile(name, flag, perm)
+			return file, err
+		},
+	})
+}
+
+// verify reads the header and checks every entry against it.
+func (d *disk) verify(tx *bolt.Tx) error {
+	if name, _ := tx.Cursor().First(); name == nil {
+		return nil // nothing has been saved yet
+	}
+	meta, data := tx.Bucket(metaBucket), tx.Bucket(dataBucket)
+	if meta == nil || data == nil {
+		return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
+	}
+	raw := meta.Get(headerKey)
+	if _, err := binary.Decode(raw, binary.BigEndian, &d.header); err != nil || !bytes.Equal(raw, d.header.encode()) {
+		return fmt.Errorf("%w: bad header", ErrDamaged)
+	}
+	if d.header.Version != formatVersion {
+		return fmt.Errorf("the store's file has version %d, want %d", d.header.Version, formatVersion)
+	}
+	var sum uint64
+	var last []byte
+	scan, lookup := data.Cursor(), data.Cursor()
+	for k, v := scan.First(); k != nil; k, v = scan.Next() {
+		// A scan does not read the keys of branch pages; a lookup does.
+		if found, _ := lookup.Seek(k); !bytes.Equal(found, k) || bytes.Compare(last, k) >= 0 {
+			return fmt.Errorf("%w: keys out of order", ErrDamaged)
+		}
+		sum, last = sum+entrySum(k, v), k
+	}
+	if last != nil && d.header.Offset == 0 {
+		return errors.New("its first restore was interrupted")
+	}
+	if sum != d.header.Sum {
+		return fmt.Errorf("%w: wrong checksum", ErrDamaged)
+	}
+	return nil
+}
+
+func (h header) encode() []byte {
+	b, _ := binary.Append(nil, binary.BigEndian, h) // cannot fail: h has a fixed size
+	return binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
+}
+
+func (d *disk) close() error {
+	d.dropRuns()
+	if d.db == nil {
+		return nil
+	}
+	db := d.db
+	d.db = nil
+	return db.Close()
+}
+
+func (d *disk) recreate() error {
+	_ = d.close() // the file is about to go
+	if err := removeFile(d.path); err != nil {
+		return err
+	}
+	d.damaged.Store(false)
+	_, err := d.open()
+	return err
+}
+
+func removeFile(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (d *disk) view(f func(data *bolt.Bucket)) error {
+	return d.guard(func() error {
+		return d.db.View(func(tx *bolt.Tx) error {
+			if data := tx.Bucket(dataBucket); data != nil {
+				f(data)
+			}
+			return nil
+		})
+	})
+}
+
+func (d *disk) get(key []byte) (value []byte, err error) {
+	err = d.view(func(data *bolt.Bucket) {
+		value = bytes.Clone(data.Get(append([]byte{keyPrefix}, key...)))
+	})
+	return value, err
+}
+
+// keys returns up to n keys, starting at from.
+func (d *disk) keys(from string, n int) (keys []string, err error) {
+	err = d.view(func(data *bolt.Bucket) {
+		c := data.Cursor()
+		for k, _ := c.Seek(append([]byte{keyPrefix}, from...)); k != nil && len(keys) < n; k, _ = c.Next() {
+			keys = append(keys, string(k[1:]))
+		}
+	})
+	return keys, err
+}
+
+// save writes the spilled runs and recent in key order. Only the last
+// transaction moves the checkpoint; after a crash before it, replaying from the
+// old one writes the same keys again.
+func (d *disk) save(recent map[string][]byte, cp Checkpoint) error {
+	if d.damaged.Load() {
+		return ErrDamaged
+	}
+	entries, err := d.merge(recent)
+	if err != nil {
+		return err
+	}
+	for done := false; !done; {
+		h := d.header
+		err := d.guard(func() error {
+			return d.db.Update(func(tx *bolt.Tx) (err error) {
+				if done, err = writeSome(tx, entries, &h); err != nil {
+					return err
+				}
+				if done {
+					h.TopicID, h.Offset, h.Current = cp.TopicID, cp.Offset, cp.Current.UnixMilli()
+				}
+				meta, err := tx.CreateBucketIfNotExists(metaBucket)
+				if err != nil {
+					return err
+				}
+				return meta.Put(headerKey, h.encode())
+			})
+		})
+		if err != nil {
+			return fmt.Errorf("saving %s: %w", d.path, err)
+		}
+		d.header = h
+	}
+	d.saved = time.Now()
+	return nil
+}
+
+// writeSome writes one transaction's worth of entries.
+func writeSome(tx *bolt.Tx, entries *merger, h *header) (done bool, err error) {
+	data, err := tx.CreateBucketIfNotExists(dataBucket)
+	if err != nil {
+		return false, err
+	}
+	data.FillPercent = 0.85 // sorted writes would leave every page half empty
+	for size, n := 0, 1; size < txBytes; n++ {
+		e, ok, err := entries.next()
+		if !ok {
+			return true, err
+		}
+		key := append([]byte{keyPrefix}, e.key...)
+		if old := data.Get(key); old != nil {
+			h.Sum -= entrySum(key, old)
+		}
+		if e.value == nil {
+			err = data.Delete(key)
+		} else {
+			h.Sum += entrySum(key, e.value)
+			err = data.Put(key, e.value)
+		}
+		if err != nil {
+			return false, err
+		}
+		size += len(key) + len(e.value) + entryOverhead
+		if n%128 == 0 {
+			if stats := tx.Stats(); stats.GetNodeCount() >= txPages {
+				break
+			}
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,328 @@
+// Package state holds one partition of a key-value store.
+//
+// The changelog is the truth and a store is a copy of a prefix of it, so a store
+// keeps a task's writes apart until Kafka has accepted them, and is free to lose
+// its most recent commits in a crash.
+package state
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+var (
+	// ErrDamaged reports that a store's file cannot be trusted. [Store.Wipe] mends it.
+	ErrDamaged = errors.New("the store's file is damaged")
+	// ErrUnavailable reports a read of a store that is closed or is being loaded.
+	ErrUnavailable = errors.New("the store is closed or loading")
+)
+
+// MaxKeySize is the longest key of a store on disk, set by bbolt.
+const MaxKeySize = 32767
+
+// entryOverhead estimates what an entry costs in memory beside its bytes.
+const entryOverhead = 80
+
+// A Checkpoint says which prefix of which changelog a store holds.
+type Checkpoint struct {
+	TopicID [16]byte
+	// Offset is that of the first record that the store lacks.
+	Offset int64
+	// Current is when the store last held the whole changelog, or was empty.
+	Current time.Time
+}
+
+// A Write is the latest uncommitted value of a key. A nil value deletes.
+type Write struct {
+	Key       string
+	Value     []byte
+	Timestamp time.Time
+}
+
+type undo struct {
+	index   int
+	was     Write
+	created bool
+}
+
+// A Store has one owner at a time, who alone may call its methods, except that
+// anyone may call [Store.Read] and [Store.Scan].
+type Store struct {
+	mu sync.RWMutex // held to change what Read and Scan see
+
+	writes     []Write
+	writeIndex map[string]int
+	writeBytes int
+	undo       []undo
+
+	// recent is the committed state that is not on disk: in memory, all of it.
+	recent      map[string][]byte
+	recentBytes int
+	disk        *disk
+	closed      bool
+	checkpoint  Checkpoint
+}
+
+// InMemory returns an empty store.
+func InMemory() *Store {
+	return &Store{writeIndex: map[string]int{}, recent: map[string][]byte{}}
+}
+
+// Open returns the store in the file at path, after checking all of it. A
+// damaged file is replaced by an empty one, and damage says why.
+func Open(path string) (s *Store, damage, err error) {
+	s = InMemory()
+	s.disk = &disk{path: path, memoryLimit: defaultMemoryLimit}
+	if s.checkpoint, damage = s.disk.open(); damage != nil {
+		if err := s.Wipe(); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s, damage, nil
+}
+
+// Checkpoint returns the position of the committed state.
+func (s *Store) Checkpoint() Checkpoint { return s.checkpoint }
+
+// Get returns the owner's view of key, or nil. The caller must not change it.
+func (s *Store) Get(key []byte) ([]byte, error) { return s.get(key, true) }
+
+func (s *Store) get(key []byte, uncommitted bool) ([]byte, error) {
+	if uncommitted {
+		if i, ok := s.writeIndex[string(key)]; ok {
+			return s.writes[i].Value, nil
+		}
+	}
+	if v, ok := s.recent[string(key)]; ok || s.disk == nil {
+		return v, nil
+	}
+	return s.disk.get(key)
+}
+
+// Put records an uncommitted write and keeps value.
+func (s *Store) Put(key, value []byte, timestamp time.Time) {
+	s.mu.Lock()
+	i, ok := s.writeIndex[string(key)]
+	if !ok {
+		i = len(s.writes)
+		s.writes = append(s.writes, Write{Key: string(key)})
+		s.writeIndex[s.writes[i].Key] = i
+		s.writeBytes += len(key) + entryOverhead
+	}
+	w := &s.writes[i]
+	s.undo = append(s.undo, undo{i, *w, !ok})
+	s.writeBytes += len(value) - len(w.Value)
+	w.Value, w.Timestamp = value, timestamp
+	s.mu.Unlock()
+}
+
+// Mark sets the point to which Undo returns.
+func (s *Store) Mark() { s.undo = s.undo[:0] }
+
+// Undo drops the writes since Mark.
+func (s *Store) Undo() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, u := range slices.Backward(s.undo) {
+		s.writeBytes += len(u.was.Value) - len(s.writes[u.index].Value)
+		s.writes[u.index] = u.was
+		if u.created {
+			delete(s.writeIndex, u.was.Key)
+			s.writes = s.writes[:u.index]
+			s.writeBytes -= len(u.was.Key) + entryOverhead
+		}
+	}
+	s.Mark()
+}
+
+// Writes returns the uncommitted writes, valid until the next change.
+func (s *Store) Writes() []Write { return s.writes }
+
+// WriteBytes estimates the memory that the uncommitted writes take.
+func (s *Store) WriteBytes() int { return s.writeBytes }
+
+// Rollback drops the uncommitted writes.
+func (s *Store) Rollback() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropWrites()
+}
+
+func (s *Store) dropWrites() {
+	clear(s.writeIndex)
+	clear(s.writes)
+	s.writes, s.writeBytes, s.undo = s.writes[:0], 0, nil
+}
+
+// Commit makes the uncommitted writes part of the state at cp.
+func (s *Store) Commit(cp Checkpoint) error {
+	s.mu.Lock()
+	for _, w := range s.writes {
+		s.set(w.Key, w.Value)
+	}
+	s.dropWrites()
+	s.mu.Unlock()
+	return s.Advance(cp, true)
+}
+
+// Replay applies a committed record of the changelog. It copies key and value.
+func (s *Store) Replay(key, value []byte) {
+	s.mu.Lock()
+	s.set(string(key), slices.Clone(value))
+	s.mu.Unlock()
+}
+
+func (s *Store) set(key string, value []byte) {
+	if value == nil && s.disk == nil {
+		delete(s.recent, key)
+		return
+	}
+	old, ok := s.recent[key]
+	if !ok {
+		s.recentBytes += len(key) + entryOverhead
+	}
+	s.recentBytes += len(value) - len(old)
+	s.recent[key] = value
+}
+
+// Advance moves the checkpoint past the records replayed. Unless settled, many
+// more are to come, and the store may stay unreadable until a call that is.
+func (s *Store) Advance(cp Checkpoint, settled bool) error {
+	s.checkpoint = cp
+	switch d := s.disk; {
+	case d == nil:
+		return nil
+	case !settled && s.recentBytes >= d.memoryLimit:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if err := d.spill(s.recent); err != nil {
+			return err
+		}
+		s.dropRecent()
+		return nil
+	case settled && (s.recentBytes >= d.memoryLimit || len(d.runs) > 0 || time.Since(d.saved) >= saveInterval):
+		return s.save()
+	default:
+		return nil
+	}
+}
+
+// save writes the committed state to disk. Readers go on meanwhile, since
+// recent hides the keys that change.
+func (s *Store) save() error {
+	if err := s.disk.save(s.recent, s.checkpoint); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropRecent()
+	s.disk.dropRuns()
+	return nil
+}
+
+func (s *Store) dropRecent() {
+	clear(s.recent)
+	s.recentBytes = 0
+}
+
+// Wipe empties the store.
+func (s *Store) Wipe() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropWrites()
+	s.dropRecent()
+	s.checkpoint = Checkpoint{}
+	if s.disk == nil {
+		return nil
+	}
+	err := s.disk.recreate()
+	s.closed = err != nil
+	return err
+}
+
+// Close saves the committed state.
+func (s *Store) Close() error {
+	if s.closed {
+		return nil
+	}
+	var err error
+	if s.disk != nil {
+		err = s.save()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed, s.recent = true, nil
+	if s.disk != nil {
+		err = errors.Join(err, s.disk.close())
+	}
+	return err
+}
+
+// Damaged reports whether any read or write has met damage.
+func (s *Store) Damaged() bool { return s.disk != nil && s.disk.damaged.Load() }
+
+func (s *Store) readable() bool { return !s.closed && (s.disk == nil || len(s.disk.runs) == 0) }
+
+// Read returns the value of key, or nil. The caller must not change it.
+func (s *Store) Read(key []byte, uncommitted bool) ([]byte, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if !s.readable() {
+		return nil, ErrUnavailable
+	}
+	return s.get(key, uncommitted)
+}
+
+// scanPage is how many entries a scan reads from disk under one lock.
+const scanPage = 512
+
+// Scan calls yield for each entry in the byte order of the keys, until it returns
+// false. No lock is held meanwhile, so the scan is not a snapshot: it sees every
+// key that exists throughout, once.
+func (s *Store) Scan(uncommitted bool, yield func(key, value []byte) bool) error {
+	s.mu.RLock()
+	inMemory := slices.Collect(maps.Keys(s.recent))
+	if uncommitted {
+		inMemory = slices.AppendSeq(inMemory, maps.Keys(s.writeIndex))
+	}
+	s.mu.RUnlock()
+	slices.Sort(inMemory)
+
+	for from, more := "", true; more; {
+		keys, err := s.diskKeys(from)
+		if err != nil {
+			return err
+		}
+		n := len(inMemory)
+		if more = len(keys) == scanPage; more {
+			from = keys[scanPage-1] + "\x00"
+			n, _ = slices.BinarySearch(inMemory, from)
+		}
+		keys, inMemory = append(keys, inMemory[:n]...), inMemory[n:]
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			k := []byte(key)
+			v, err := s.Read(k, uncommitted)
+			if err != nil || v != nil && !yield(k, v) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) diskKeys(from string) ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	switch {
+	case !s.readable():
+		return nil, ErrUnavailable
+	case s.disk == nil:
+		return nil, nil
+	default:
+		return s.disk.keys(from, scanPage)
+	}
+}
