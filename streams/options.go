@@ -1,0 +1,120 @@
+package streams
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/config"
+	"github.com/kpress-go/kpress/serde"
+)
+
+// A Guarantee says what a failure may do to results.
+type Guarantee int
+
+const (
+	// AtLeastOnce loses no record, but after a failure some may count twice.
+	AtLeastOnce Guarantee = iota
+	// ExactlyOnce commits output, state and input positions in one transaction.
+	// Consumers of the output must read committed records only.
+	ExactlyOnce
+)
+
+// An Option configures an [App].
+type Option func(*settings)
+
+// WithConfig takes settings from a properties file. Every other option wins over
+// it, whatever their order.
+func WithConfig(c *config.Config) Option { return func(s *settings) { s.config = c } }
+
+// WithApplicationID sets application.id, which is required. It names the consumer
+// group and prefixes the internal topics.
+func WithApplicationID(id string) Option { return func(s *settings) { s.applicationID = id } }
+
+// WithApplicationServer sets application.server, the host:port at which other
+// instances can reach this one. It is only passed on, as [StreamsMetadata.Host].
+func WithApplicationServer(hostPort string) Option { return func(s *settings) { s.server = hostPort } }
+
+// WithBrokers sets bootstrap.servers.
+func WithBrokers(addrs ...string) Option { return WithClientOptions(kgo.SeedBrokers(addrs...)) }
+
+// WithClientOptions adds options, such as TLS, to every client. Those that the
+// runtime depends on (group, topics, isolation, partitioner, transactional id,
+// client id and codecs) are set after them.
+func WithClientOptions(opts ...kgo.Opt) Option {
+	return func(s *settings) { s.clientOpts = append(s.clientOpts, opts...) }
+}
+
+// WithClientSupplier makes the clients with supplier, and ignores default.client.supplier.
+func WithClientSupplier(supplier ClientSupplier) Option {
+	return func(s *settings) { s.supplier = supplier }
+}
+
+// WithCodecs sets the codecs of every client. The default is not to compress.
+func WithCodecs(set *codec.Set) Option { return func(s *settings) { s.codecs = set } }
+
+// WithDefaultKeySerde sets default.key.serde, which stands in for a nil key serde.
+func WithDefaultKeySerde[T any](key serde.Serde[T]) Option {
+	return func(s *settings) { s.defaultKeySerde = key }
+}
+
+// WithDefaultValueSerde sets default.value.serde, which stands in for a nil value serde.
+func WithDefaultValueSerde[T any](value serde.Serde[T]) Option {
+	return func(s *settings) { s.defaultValueSerde = value }
+}
+
+// WithGuarantee sets processing.guarantee. The default is [AtLeastOnce].
+func WithGuarantee(g Guarantee) Option { return func(s *settings) { s.guarantee = g } }
+
+// WithThreads sets num.stream.threads: how many tasks run at once. The default is 1.
+func WithThreads(n int) Option { return func(s *settings) { s.threadCount = n } }
+
+// WithStandbyReplicas sets num.standby.replicas: how many other instances keep a
+// copy of each task's stores. The default is 0.
+func WithStandbyReplicas(n int) Option { return func(s *settings) { s.standbys = n } }
+
+// WithStateDir sets state.dir, which holds a directory for each application that
+// has a [DiskStore]. Instances of one application cannot share it. The default is
+// kpress-streams in [os.TempDir].
+func WithStateDir(dir string) Option { return func(s *settings) { s.stateDir = dir } }
+
+// WithReplicationFactor sets replication.factor for new internal topics. The
+// default, -1, is the broker's.
+func WithReplicationFactor(n int) Option { return func(s *settings) { s.replicationFactor = n } }
+
+// WithCommitInterval sets commit.interval.ms. The default is 30 s, or 100 ms under
+// [ExactlyOnce], where output is not visible until it is committed.
+func WithCommitInterval(d time.Duration) Option { return func(s *settings) { s.commitInterval = d } }
+
+// WithTransactionTimeout sets transaction.timeout.ms. It must exceed the commit
+// interval plus the time that any one record takes. After a crash, the work waits
+// for up to this long. The default is 10 s.
+func WithTransactionTimeout(d time.Duration) Option {
+	return func(s *settings) { s.transactionTimeout = d }
+}
+
+// WithSessionTimeout sets session.timeout.ms, after which a silent instance loses
+// its tasks. The default is 45 s.
+func WithSessionTimeout(d time.Duration) Option { return func(s *settings) { s.sessionTimeout = d } }
+
+// WithPurgeInterval sets repartition.purge.interval.ms. The default is 30 s.
+func WithPurgeInterval(d time.Duration) Option { return func(s *settings) { s.purgeInterval = d } }
+
+// WithCacheBytes sets statestore.cache.max.bytes. An instance commits early when
+// its uncommitted writes to stores take more memory. The default is 10 MiB.
+func WithCacheBytes(n int) Option { return func(s *settings) { s.cacheBytes = n } }
+
+// WithSkipOnError skips a bad record and counts it in [Stats]. By default
+// [App.Run] returns a [*RecordError].
+func WithSkipOnError() Option { return func(s *settings) { s.errorPolicy = skipOnError } }
+
+// WithDeadLetterTopic copies a bad record to topic, with headers that give its
+// origin and the error, and goes on.
+func WithDeadLetterTopic(topic string) Option {
+	return func(s *settings) { s.errorPolicy, s.deadLetterTopic = deadLetterOnError, topic }
+}
+
+// WithLogger sets where events are logged. The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.logger = logger } }

@@ -1,0 +1,141 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A restorer reads changelogs for one thread's tasks, in a goroutine of its own
+// so that the tasks which are running need not wait.
+type restorer struct {
+	*runtime
+	client  *kgo.Client
+	mailbox *mailbox
+	replays map[TopicPartition]*replay
+}
+
+// A replay is a request to read one partition.
+type replay struct {
+	tp        TopicPartition
+	from, end int64
+	apply     func([]*kgo.Record) error
+
+	reached bool
+	// events gets nil when the end is reached, and an error if the replay fails.
+	events chan<- error
+}
+
+// read runs the replays until all have reached their ends, and then calls reached.
+// If that returns true, it goes on until ctx ends.
+func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (follow bool)) error {
+	events := make(chan error, 2*len(replays))
+	behind := 0
+	for _, p := range replays {
+		if p.events, p.reached = events, p.from >= p.end; !p.reached {
+			behind++
+		}
+	}
+	if behind == 0 && !reached() {
+		return nil
+	}
+	r.mailbox.call(func() {
+		for _, p := range replays {
+			r.replays[p.tp] = p
+			consumePartition(r.client, p.tp, p.from)
+		}
+	})
+	defer r.mailbox.call(func() {
+		for _, p := range replays {
+			r.drop(p)
+		}
+	})
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case err := <-events:
+			if behind--; err != nil || behind == 0 && !reached() {
+				return err
+			}
+		}
+	}
+}
+
+func (r *restorer) drop(p *replay) {
+	delete(r.replays, p.tp)
+	dropPartition(r.client, p.tp)
+}
+
+func (r *restorer) run() {
+	defer close(r.mailbox.closed)
+	for r.ctx.Err() == nil {
+		r.mailbox.serve()
+		r.poll(r.client, r.mailbox, func(tp TopicPartition, fetched kgo.FetchPartition) {
+			p := r.replays[tp]
+			if p == nil {
+				return
+			}
+			var err error
+			if len(fetched.Records) > 0 {
+				err = p.apply(fetched.Records)
+				if err == nil && !p.reached && fetched.Records[len(fetched.Records)-1].Offset+1 >= p.end {
+					p.reached = true
+					p.events <- nil
+				}
+			}
+			// A log that was cut short no longer matches the store.
+			if _, lost := errors.AsType[*kgo.ErrDataLoss](fetched.Err); err == nil && (lost || errors.Is(fetched.Err, kerr.OffsetOutOfRange)) {
+				err = fmt.Errorf("reading %v: %w", tp, kerr.OffsetOutOfRange)
+			}
+			if err != nil {
+				r.drop(p)
+				p.events <- err
+			}
+		})
+	}
+}
+
+// poll waits for records or for a call to box, and deals with fetch errors.
+func (r *runtime) poll(cl *kgo.Client, box *mailbox, each func(TopicPartition, kgo.FetchPartition)) {
+	ctx, cancel := box.untilPost(r.ctx)
+	defer cancel()
+	fetches := cl.PollFetches(ctx)
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		tp := TopicPartition{p.Topic, p.Partition}
+		switch {
+		case p.Err == nil || errors.Is(p.Err, context.Canceled):
+		case isFatal(p.Err) || errors.Is(p.Err, kgo.ErrClientClosed):
+			r.fail(fmt.Errorf("streams: reading %v: %w", tp, p.Err))
+		default:
+			r.fetchErrorLog.do(func() { r.logger.Warn("streams: a fetch failed", "partition", tp, "error", p.Err) })
+		}
+		each(tp, p.FetchPartition)
+	})
+}
+
+func isChange(r *kgo.Record) bool { return !r.Attrs.IsControl() && r.Key != nil }
+
+// applier returns a function that replays a changelog into part.
+func (t *task) applier(part *storePart, end int64) func([]*kgo.Record) error {
+	return func(records []*kgo.Record) error {
+		var n int64
+		for _, r := range records {
+			if isChange(r) {
+				part.Replay(r.Key, r.Value)
+				n++
+			}
+		}
+		t.count(Stats{Restored: n})
+		cp := part.Checkpoint()
+		cp.Offset = records[len(records)-1].Offset + 1
+		if cp.Offset >= end {
+			cp.Current = time.Now()
+		}
+		return storeError(part, part.Advance(cp, cp.Offset >= end))
+	}
+}

@@ -1,0 +1,103 @@
+package streams
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A Table is the latest value of each key, kept in a [Store].
+type Table[K, V any] struct {
+	store   *Store[K, V]
+	updates *Stream[K, V]
+}
+
+// Stream returns every update of the table. A tombstone in a table's topic comes
+// as the value serde's null, and is an error if it has none.
+func (t *Table[K, V]) Stream() *Stream[K, V] { return t.updates }
+
+// FromTable keeps the latest value of each key of a topic in store, whose serdes
+// also read the topic. A null value deletes its key.
+func FromTable[K, V any](t *Topology, topic string, store *Store[K, V]) *Table[K, V] {
+	src := &source{name: topic, table: true, stores: []AnyStore{store}}
+	updates := &Stream[K, V]{topology: t, source: src}
+	src.build = func(b *builder) func(*kgo.Record) {
+		serdes := resolve(b, store.String(), topic, store.key, store.value)
+		ctx, next := b.ctx, updates.build(b)
+		return func(raw *kgo.Record) {
+			if raw.Value == nil {
+				key, err := serdes.decodeKey(raw.Key)
+				if !ctx.ok(err) || !ctx.ok(store.Delete(ctx, key)) || len(updates.next) == 0 {
+					return
+				}
+			}
+			if r, err := serdes.decode(raw); ctx.ok(err) && ctx.ok(store.Put(ctx, r.Key, r.Value)) {
+				next(r)
+			}
+		}
+	}
+	t.sources = append(t.sources, src)
+	return &Table[K, V]{store, updates}
+}
+
+// Count counts the records of each key.
+func Count[K, V any](s *Stream[K, V], store *Store[K, int64]) *Table[K, int64] {
+	return Aggregate(s, store, func(_ K, _ V, n int64) (int64, error) { return n + 1, nil })
+}
+
+// Aggregate folds the records of each key into a value, which starts as A's zero.
+// A result that serializes to null deletes the key. A null key is an error.
+func Aggregate[K, V, A any](s *Stream[K, V], store *Store[K, A], f func(key K, value V, sofar A) (A, error)) *Table[K, A] {
+	s.useByKey(store)
+	return &Table[K, A]{store, then(s, false, func(ctx *Context, next func(Record[K, A])) func(Record[K, V]) {
+		part, _ := store.in(ctx)
+		return func(r Record[K, V]) {
+			key, err := part.encodeKey(r.Key)
+			if !ctx.ok(err) {
+				return
+			}
+			sofar, _, err := part.get(key)
+			if !ctx.ok(err) {
+				return
+			}
+			if sofar, err = f(r.Key, r.Value, sofar); ctx.ok(err) && ctx.ok(part.put(key, sofar, r.Timestamp)) {
+				next(derive(r, r.Key, sofar))
+			}
+		}
+	})}
+}
+
+// Join combines each record with the table's value for its key, and drops those
+// that have none. Updates of the table emit nothing. The two inputs are read in
+// the order of their timestamps, and must be co-partitioned.
+func Join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], f func(key K, value V, row T) (R, error)) *Stream[K, R] {
+	return join(s, table, false, func(key K, value V, row T, _ bool) (R, error) { return f(key, value, row) })
+}
+
+// LeftJoin is like [Join], but also calls f for the records without a match.
+func LeftJoin[K, V, T, R any](s *Stream[K, V], table *Table[K, T], f func(key K, value V, row T, found bool) (R, error)) *Stream[K, R] {
+	return join(s, table, true, f)
+}
+
+func join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], left bool, f func(K, V, T, bool) (R, error)) *Stream[K, R] {
+	if table.updates.topology != s.topology {
+		s.topology.errorf("the table in %v belongs to another topology", table.store)
+	}
+	s.useByKey(table.store)
+	return then(s, false, func(ctx *Context, next func(Record[K, R])) func(Record[K, V]) {
+		return func(r Record[K, V]) {
+			row, found, err := table.store.Get(ctx, r.Key)
+			if !ctx.ok(err) || !found && !left {
+				return
+			}
+			if joined, err := f(r.Key, r.Value, row, found); ctx.ok(err) {
+				next(derive(r, r.Key, joined))
+			}
+		}
+	})
+}
+
+func (s *Stream[K, V]) useByKey(store AnyStore) {
+	if s.rekeyed {
+		s.topology.errorf("the keys that reach %v may have changed since %v: call Repartition first", store, s.source)
+	}
+	s.source.stores = append(s.source.stores, store)
+}
