@@ -86,6 +86,8 @@ var (
 	// plausibleKey matches what is safe to quote. A stray line may be part of
 	// a password or of a private key.
 	plausibleKey = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,30}(\.[A-Za-z0-9_-]{1,30}){1,9}$`)
+	// runsOnFromPassword matches a line whose separator was mistyped.
+	runsOnFromPassword = regexp.MustCompile(`(?i)password.`)
 )
 
 // typo is the most edits at which a key is taken for a slip of the hand.
@@ -105,13 +107,12 @@ func (l *loader) unknown(e entry) {
 	}
 	near, distance := nearest(e.key)
 	slip := distance <= typo
-	label := e.label()
-	if !slip && e.origin != "" && !strings.HasPrefix(e.origin, envPrefix) && (e.value == "" || !plausibleKey.MatchString(e.key)) {
-		label = "at " + e.origin
-	}
-	suggestion := near
+	label, suggestion := e.label(), near
+	quotable := slip || e.value != "" && plausibleKey.MatchString(e.key) && !runsOnFromPassword.MatchString(e.key)
 	if strings.HasPrefix(e.origin, envPrefix) {
 		suggestion = envPrefix + strings.ToUpper(strings.ReplaceAll(near, ".", "_"))
+	} else if !quotable && e.origin != "" {
+		label = "at " + e.origin
 	}
 	if e.value != "" && (securityKey.MatchString(e.key) || slip && securityKey.MatchString(near)) {
 		l.reject(label, "kpress cannot honour this security setting; the nearest that it knows is %s", suggestion)

@@ -79,6 +79,8 @@ func newRootCommand() *cobra.Command {
 		newProvidersCommand(),
 		newDemoCommand(),
 		newBenchCommand(),
+		newProduceCommand(),
+		newConsumeCommand(),
 	)
 	return root
 }
