@@ -32,6 +32,9 @@ func probe(cpu accel.CPU) (string, error) {
 	return soname + ", " + cpu.Vector, nil
 }
 
+// From ownTablesSize up, building tables costs little and they fit better.
+const ownTablesSize = 128 << 10
+
 type compressor struct {
 	learner *deflate.Learner[tables] // nil if a level is set
 }
@@ -59,7 +62,7 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 
 // choose returns learned tables for src, or nil if it needs its own.
 func (c compressor) choose(d *deflater, src []byte) *tables {
-	if c.learner == nil {
+	if c.learner == nil || len(src) >= ownTablesSize {
 		return nil
 	}
 	t, study := c.learner.Choose(src)

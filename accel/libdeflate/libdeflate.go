@@ -2,7 +2,8 @@
 // the build tag libdeflate and libdeflate's header to build, and opens
 // libdeflate.so.0 at run time. Package codec imports it.
 //
-// It decompresses, and compresses at any level that is set.
+// It decompresses, and compresses at any level that is set. With no level set it
+// compresses only when asked for by name, at level 1.
 package libdeflate
 
 import "github.com/kpress-go/kpress/accel"
@@ -13,5 +14,6 @@ func identity() accel.Provider {
 		Type:               accel.Gzip,
 		CompressPriority:   accel.PriorityLibrary,
 		DecompressPriority: accel.PriorityLibrary,
+		LevelsOnly:         true, // with none set, learned tables are three times as fast
 	}
 }

@@ -3,8 +3,6 @@
 package libdeflate
 
 import (
-	"fmt"
-
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/oneshot"
@@ -39,7 +37,7 @@ type compressor struct{ deflaters *pool.Pool[deflater] }
 // newCompressor passes Kafka's levels on: libdeflate's match zlib's in size.
 func newCompressor(level int) (accel.Compressor, error) {
 	if level == accel.NoLevel {
-		return nil, fmt.Errorf("%w: with no level set, learned tables are faster", accel.ErrDeclined)
+		level = 1
 	}
 	return compressor{&deflaters[level]}, nil
 }

@@ -11,6 +11,12 @@ const (
 	maxDivergence = 0.6
 	// fitMargin is the same for the smaller sample, and so allows for its noise.
 	fitMargin = 1.1
+
+	// Frequencies as flat as those of noise spend no more on any batch than on
+	// their own. So a sample must also hold this share of the usual number of
+	// different bytes, unless its batch is too short to tell.
+	leastVariety     = 0.7
+	varietyBatchSize = 4 * fitSamples
 )
 
 // sampleStep is 2^32 over the golden ratio. Its multiples spread evenly over a
@@ -46,13 +52,12 @@ func (s *byteShares) bits(b int) float32 {
 	return -log2(s[b]*(1-256*unseen) + unseen)
 }
 
-// divergence returns the bits a byte that model loses on s, less what is due to
-// s having been measured on so few samples.
-func (s *byteShares) divergence(model *byteShares, samples int) (bits float32) {
-	noise := 1 / float32(samples)
+// divergence returns the bits a byte that model loses on s, less noise for each
+// byte value that occurs. A sample of n bytes has a noise of about 1/n.
+func (s *byteShares) divergence(model *byteShares, noise float32) (bits float32) {
 	for b, share := range s {
 		if share > 0 {
-			bits += share*(model.bits(b)+log2(share)) - noise
+			bits += share*(model.bits(b)-s.bits(b)) - noise
 		}
 	}
 	return bits
@@ -63,7 +68,8 @@ type byteModels struct {
 	// Each element holds, in a lane for each kind, the cost of that byte.
 	costs [256]uint64
 	// A sample fits a kind if it costs less. Zero marks a place not in use.
-	limits [maxKinds]uint16
+	limits    [maxKinds]uint16
+	varieties [maxKinds]uint8 // the fewest different bytes in a sample that fits
 }
 
 const (
@@ -72,28 +78,42 @@ const (
 )
 
 func (m *byteModels) set(kind int, s *byteShares) {
-	var usual float32
+	var usual, variety float32
 	shift := kind * laneBits
 	for b, share := range s {
 		bits := s.bits(b)
 		usual += share * bits
+		absent := 1 - share
+		for n := 1; n < fitSamples; n *= 2 {
+			absent *= absent
+		}
+		variety += 1 - absent
 		m.costs[b] = m.costs[b]&^((1<<laneBits-1)<<shift) | uint64(bits*costScale+0.5)<<shift
 	}
 	m.limits[kind] = uint16((usual + fitMargin) * costScale * fitSamples)
+	m.varieties[kind] = uint8(variety * leastVariety)
 }
 
 // nearest returns the kind that batch is most like, and whether it is like enough.
 func (m *byteModels) nearest(batch []byte) (kind int, fits bool) {
-	var lanes uint64
+	var (
+		lanes   uint64
+		seen    [256]uint8
+		repeats uint8
+	)
 	for i, at := 0, uint32(0); i < fitSamples; i++ {
 		at += sampleStep
-		lanes += m.costs[sample(batch, at)]
+		b := sample(batch, at)
+		lanes += m.costs[b]
+		repeats += seen[b]
+		seen[b] = 1
 	}
 	least := uint16(1<<laneBits - 1)
 	for i, limit := range m.limits {
 		if cost := uint16(lanes >> (i * laneBits)); limit != 0 && cost < least {
-			kind, fits, least = i, cost < limit, cost
+			kind, least = i, cost
 		}
 	}
-	return kind, fits
+	varied := fitSamples-repeats >= m.varieties[kind] || len(batch) < varietyBatchSize
+	return kind, least < m.limits[kind] && varied
 }

@@ -24,29 +24,29 @@ func (e *Encoder) Append(dst, src []byte) []byte {
 	s := streams.Get().(*stream)
 	s.w, s.open = bitWriter{buf: s.out[:]}, nil
 	var lastBlock blockStart
-	for start, end := 0, 0; end == 0 || end < len(src); start = end {
-		end = start + min(chunkSize, len(src)-start)
+	for start, last := 0, false; !last; start += chunkSize {
+		end := start + min(chunkSize, len(src)-start)
+		last = end == len(src)
 		chunk, tokens := src[start:end], s.tokenize(src, start, end)
 
-		t, study := e.learner.Choose(src[max(end-chunkSize, 0):end])
-		at := s.writeChunk(chunk, tokens, t)
-		if at >= 0 {
+		// A batch's short last chunk is judged as a whole one, so that it can
+		// share the block before, but it has too few symbols to teach anything.
+		judged := src[max(end-chunkSize, 0):end]
+		t, study := e.learner.Choose(judged)
+		if at := s.writeChunk(chunk, tokens, t); at >= 0 {
 			lastBlock = blockStart{len(dst) + at/8, 1 << (at % 8)}
 		}
-		if study && (start == 0 || len(chunk) == chunkSize) {
+		if study && len(chunk) == len(judged) {
 			s.counts.count(tokens)
 			e.learner.Study(chunk, &s.counts)
 		}
 
-		if end == len(src) {
+		if last {
 			s.closeBlock()
 			s.w.align()
 		}
 		dst = append(dst, s.out[:s.w.pos]...)
 		s.w.pos = 0
-		if end == 0 {
-			break
-		}
 	}
 	dst[lastBlock.index] |= lastBlock.mask
 	streams.Put(s)
@@ -114,7 +114,7 @@ func (s *stream) writeCoded(tokens []token, t *table) (blockAt int) {
 		s.w.writeHeader(&t.code)
 		s.open = t
 	}
-	writeTokensGeneric(&s.w, t, tokens)
+	writeTokens(&s.w, t, tokens)
 	return blockAt
 }
 

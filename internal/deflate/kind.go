@@ -4,12 +4,19 @@ const (
 	// memory is about how many of the latest studies make up a kind's averages.
 	memory = 32
 
-	// A code is rebuilt when it has grown this much worse for the average batch.
-	maxDrift = 0.015
+	// A code is reconsidered when it has grown maxDrift worse for the average
+	// batch, and after every reviewPeriod studies. A new one must gain minGain.
+	maxDrift     = 0.015
+	reviewPeriod = 4 * memory
+	minGain      = 0.005
+
+	// maxShareDrift is how many bits a byte the shares may move unannounced.
+	maxShareDrift = 0.1
 
 	// A code gives way while the batches studied lose more than this share to
-	// codes of their own, and returns when they lose less than half as much.
-	maxRegret = 0.12
+	// codes of their own, and returns once they lose less than returnRegret.
+	maxRegret    = 0.12
+	returnRegret = 0.09
 )
 
 // A kind is the recent history of batches that resemble each other.
@@ -24,13 +31,16 @@ type kind struct {
 	codeBits  float32 // under code
 	idealBits float32 // under a code of their own
 
+	// What the class's menu holds.
 	code       Code
-	builtWaste float32 // code's waste when it was built
+	model      byteShares
 	worthwhile bool
+
+	knownWaste float32 // code's waste when it was last considered
 }
 
 // learn takes in a batch of a class whose distances are at most window. It
-// reports whether code or worthwhile has changed.
+// reports whether the class's menu must change.
 func (k *kind) learn(shares *byteShares, h *Histogram, window int) (changed bool) {
 	k.studies++
 	weight := 1 / float32(min(k.studies, memory))
@@ -38,29 +48,28 @@ func (k *kind) learn(shares *byteShares, h *Histogram, window int) (changed bool
 	blend(k.litLen[:], h.LitLen[:], weight)
 	blend(k.dist[:], h.Dist[:], weight)
 
-	// The averages improve quickly at first, so rebuild as the studies double.
+	// The averages improve quickly at first, so reconsider as the studies double.
 	young := k.studies <= memory
-	if young && k.studies&(k.studies-1) == 0 {
-		k.rebuild(window)
-		changed = true
+	if young && k.studies&(k.studies-1) == 0 ||
+		!young && (k.studies%reviewPeriod == 0 || k.waste()-k.knownWaste > maxDrift*k.codeBits) {
+		changed = k.reconsider(window)
 	}
 
 	// Regret has the shorter memory, so that a code gives way soon.
 	weight = 1 / float32(min(k.studies, memory/4))
 	k.codeBits += weight * (float32(k.code.blockBits(h)) - k.codeBits)
 	k.idealBits += weight * (float32(h.idealBits()) - k.idealBits)
-	if !young && k.waste()-k.builtWaste > maxDrift*k.codeBits {
-		k.rebuild(window)
-		changed = true
+	limit := float32(returnRegret)
+	if k.worthwhile || young {
+		limit = maxRegret
+	}
+	if worthwhile := k.codeBits <= k.idealBits*(1+limit); worthwhile != k.worthwhile {
+		k.worthwhile, changed = worthwhile, true
 	}
 
-	limit := float32(maxRegret)
-	if !k.worthwhile && !young {
-		limit /= 2
+	if changed || k.shares.divergence(&k.model, 0) > maxShareDrift {
+		k.model, changed = k.shares, true
 	}
-	worthwhile := k.codeBits <= k.idealBits*(1+limit)
-	changed = changed || worthwhile != k.worthwhile
-	k.worthwhile = worthwhile
 	return changed
 }
 
@@ -74,17 +83,26 @@ func blend[N uint32 | float32](average []float32, sample []N, weight float32) {
 	}
 }
 
-// rebuild fits the code to the average batch.
-func (k *kind) rebuild(window int) {
-	var weights Histogram
+// reconsider fits a code to the average batch, and reports whether it adopted it.
+func (k *kind) reconsider(window int) (adopted bool) {
+	var (
+		weights Histogram
+		fitted  Code
+	)
 	dists := distSymbol(window) + 1
 	smooth(weights.LitLen[:], k.litLen[:], learnedLitLenLimit)
 	smooth(weights.Dist[:dists], k.dist[:dists], learnedDistLimit)
-	k.code.build(&weights, learnedLitLenLimit, learnedDistLimit)
-	if fixed := fixedCode(); k.averageBits(fixed) < k.averageBits(&k.code) {
-		k.code = *fixed
+	fitted.build(&weights, learnedLitLenLimit, learnedDistLimit)
+
+	best := &fitted
+	if fixed := fixedCode(); k.averageBits(fixed) < k.averageBits(best) {
+		best = fixed
 	}
-	k.builtWaste = k.waste()
+	if adopted = k.studies == 1 || k.averageBits(best) < k.averageBits(&k.code)*(1-minGain); adopted {
+		k.code = *best
+	}
+	k.knownWaste = k.waste()
+	return adopted
 }
 
 // averageBits returns what c spends on the average batch, extra bits aside.

@@ -113,7 +113,7 @@ func (l *Learner[T]) Study(batch []byte, h *Histogram) {
 	if m := c.menu.Load(); m != nil {
 		*next = *m
 	}
-	next.models.set(i, &k.shares)
+	next.models.set(i, &k.model)
 	next.tables[i] = nil
 	if k.worthwhile {
 		next.tables[i] = l.compile(&k.code)
@@ -129,7 +129,7 @@ func (c *class[T]) place(shares *byteShares, samples int) (i int, ok bool) {
 		if k == nil {
 			continue
 		}
-		if d := shares.divergence(&k.shares, samples); d < least {
+		if d := shares.divergence(&k.shares, 1/float32(samples)); d < least {
 			nearest, least = i, d
 		}
 	}

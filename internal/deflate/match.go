@@ -6,51 +6,86 @@ import (
 )
 
 const (
-	// A batch is matched a chunk at a time, in a ring that holds the chunk and
-	// the one before it. The ring's size lets any uint16 index it, so the hot
-	// loops need neither bounds checks nor package unsafe.
-	chunkSize = maxDistance
-	ringSize  = 1 << 16
-	// ringSlack repeats the start of the ring after its end, for wide loads.
-	ringSlack = 8
+	// A batch is matched a chunk at a time, in a window whose first half holds
+	// the chunk before. Any uint16 can index the window and any distance stays
+	// inside it, so the hot loops are memory-safe without bounds checks.
+	chunkSize  = maxDistance
+	windowSize = 2 * chunkSize
+	// windowSlack follows a chunk as zeros, for wide loads.
+	windowSlack = 64
 
 	minMatch = 4
-	hashBits = 13
+
+	maxHashBits = 13
+	// hashMultiplier's low zeros push all but five bytes out of a product.
+	hashMultiplier = 0x9e3779b97f << 24
+
+	// After skipAfter literals in a row, a scan passes over some unsearched. The
+	// data decide how many, so a repeat soon falls into step with its original.
+	skipAfter = 512
 )
 
-// A matcher turns a batch into tokens. Its ring keeps the bytes of earlier
-// batches, but no match begins before the batch or ends after it.
+// A matcher turns a batch into tokens. Its window may still hold bytes of
+// earlier batches, but they never decide anything.
 type matcher struct {
-	ring   [ringSize + ringSlack]byte
-	seen   [1 << hashBits]uint16 // where in the ring each hash last occurred
-	tokens [ringSize]token       // at most chunkSize are used
+	_      [8]byte // looking back from the first position loads these
+	window [windowSize + windowSlack]byte
+	// seen holds where each hash last occurred, modulo chunkSize. In a batch's
+	// first chunk, that is always within the batch and before the scan.
+	seen   [1 << maxHashBits]uint16
+	tokens [1 << 16]token // at most chunkSize are used
+
+	hashShift uint // leaves as many bits as the batch is worth
+	floor     int  // the window's first byte that belongs to the batch
+	latest    int  // the distance of scanGeneric's latest match
 }
 
 // tokenize returns the tokens of the chunk batch[start:end]. It must be called
 // for each chunk in turn.
 func (m *matcher) tokenize(batch []byte, start, end int) []token {
-	if start == 0 {
-		clear(m.seen[:])
+	pos, n := chunkSize, 0
+	if start > 0 {
+		m.floor = 0
+		copy(m.window[:], batch[start-chunkSize:end])
+	} else {
+		hashBits := min(bits.Len(uint(end))+1, maxHashBits)
+		clear(m.seen[:1<<hashBits])
+		m.hashShift, m.floor, m.latest = uint(64-hashBits), chunkSize, 0
+		copy(m.window[chunkSize:], batch[:end])
 	}
-	copy(m.ring[uint16(start):], batch[start:end])
-	copy(m.ring[ringSize:], m.ring[:ringSlack])
-	return m.tokens[:m.scan(start, end)]
+	end += chunkSize - start
+	clear(m.window[end : end+windowSlack])
+
+	if start == 0 && pos < end {
+		// The first byte has nothing before it to match.
+		m.tokens[0] = token(m.window[pos])
+		pos, n = pos+1, 1
+	}
+	pos, n = scan(m, pos, end, n)
+	for _, b := range m.window[pos:end] {
+		m.tokens[n] = token(b)
+		n++
+	}
+	return m.tokens[:n]
 }
 
 func (m *matcher) load32(pos int) uint32 {
 	i := int(uint16(pos))
-	return binary.LittleEndian.Uint32(m.ring[i : i+4])
+	return binary.LittleEndian.Uint32(m.window[i : i+4])
 }
 
 func (m *matcher) load64(pos int) uint64 {
 	i := int(uint16(pos))
-	return binary.LittleEndian.Uint64(m.ring[i : i+8])
+	return binary.LittleEndian.Uint64(m.window[i : i+8])
 }
 
-// hash mixes the first five bytes of v.
-func hash(v uint64) uint64 {
-	const multiplier = 0x9e3779b97f << 24
-	return v * multiplier >> (64 - hashBits)
+// visit records that the five low bytes of v occur at pos, and returns the
+// distance at which they may have occurred before.
+func (m *matcher) visit(v uint64, pos int) (distance int) {
+	seen := &m.seen[v*hashMultiplier>>(m.hashShift&63)%(1<<maxHashBits)]
+	distance = -((int(*seen) - pos) | -maxDistance)
+	*seen = uint16(pos)
+	return distance
 }
 
 // matchEnd returns where the bytes from pos first differ from those at the
@@ -65,38 +100,44 @@ func (m *matcher) matchEnd(pos, distance, end int) int {
 	return min(pos, end)
 }
 
-// scan fills m.tokens for the positions from pos to end, and returns how many.
-func (m *matcher) scan(pos, end int) int {
-	var n uint16
-	literals := pos // where the current run of literals began
-	last := end - 8
-	for pos < last {
+// scanGeneric adds to the count tokens in m those for the window from pos to
+// shortly before end. It returns where it stopped, and the new count.
+func scanGeneric(m *matcher, pos, end, count int) (newPos, newCount int) {
+	n := uint16(count)
+	literals := pos // where the current run of them began
+	if m.latest != 0 {
+		// The match that ended the chunk before may well go on.
+		m.visit(m.load64(pos), pos-m.latest)
+	}
+	for pos <= end-8 {
 		v := m.load64(pos)
-		h := hash(v)
-		from := int(m.seen[h])
-		m.seen[h] = uint16(pos)
 		m.tokens[n] = token(byte(v))
-		distance := int(uint16(pos - from))
-		if m.load32(from) != uint32(v) || uint(distance-1) >= maxDistance {
+		distance := m.visit(v, pos)
+		if m.load32(pos-distance) != uint32(v) {
 			n++
 			pos++
+			if pos-literals > skipAfter {
+				for stop := min(pos+int(v&15), end); pos < stop; pos++ {
+					m.tokens[n] = token(m.window[uint16(pos)])
+					n++
+				}
+			}
 			continue
 		}
 		stop := m.matchEnd(pos+minMatch, distance, end)
 
-		m.seen[hash(v>>8)] = uint16(pos + 1)
-		h = hash(v >> 16)
-		other := int(uint16(pos + 2 - int(m.seen[h])))
-		m.seen[h] = uint16(pos + 2)
-		if m.load32(stop-3) == m.load32(stop-3-other) && uint(other-1) < maxDistance {
+		// A match that begins two bytes on is worth two literals if it is longer.
+		m.visit(v>>8, pos+1)
+		if other := m.visit(v>>16, pos+2); m.load32(stop-3) == m.load32(stop-3-other) {
 			if further := m.matchEnd(pos+2, other, end); further > stop+1 {
 				m.tokens[n+1] = token(byte(v >> 8))
 				n, pos, distance, stop = n+2, pos+2, other, further
 			}
 		}
 
+		// The match may have begun among the latest literals.
 		back := bits.LeadingZeros64(m.load64(pos-8)^m.load64(pos-8-distance)|1) / 8
-		back = min(back, pos-literals, pos-distance)
+		back = min(back, pos-literals, pos-distance-m.floor)
 		n -= uint16(back)
 		length := stop - pos + back
 
@@ -110,14 +151,8 @@ func (m *matcher) scan(pos, end int) int {
 		m.tokens[n], m.tokens[n+1] = lengthToken(length), dist
 		n += 2
 
-		v = m.load64(stop - 2)
-		m.seen[hash(v)] = uint16(stop - 2)
-		m.seen[hash(v>>8)] = uint16(stop - 1)
-		pos, literals = stop, stop
+		m.visit(m.load64(stop-1), stop-1)
+		pos, literals, m.latest = stop, stop, distance
 	}
-	for ; pos < end; pos++ {
-		m.tokens[n] = token(m.ring[uint16(pos)])
-		n++
-	}
-	return int(n)
+	return pos, int(n)
 }

@@ -1,6 +1,9 @@
 package deflate
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // The alphabets of RFC 1951, 3.2.5.
 const (
@@ -21,10 +24,8 @@ func lengthSymbol(length int) (sym int, extra Codeword) {
 	if length == maxMatch {
 		return LitLenSymbols - 1, Codeword{}
 	}
-	rest, width := length-3, 0
-	for rest>>width >= 8 {
-		width++
-	}
+	rest := length - 3
+	width := bits.Len(uint(rest|4)) - 3
 	return firstLength + 4*width + rest>>width, Codeword{uint32(rest & (1<<width - 1)), uint8(width)}
 }
 
@@ -36,12 +37,11 @@ func lengthExtraBits(sym int) int {
 	return max((sym-firstLength)/4-1, 0)
 }
 
-// distSymbol returns the symbol for a distance of 1 to 32768. From the third
-// on, symbols count the exponent and the first fraction bit of distance-1,
-// which a conversion finds without a branch or a table.
+// distSymbol returns the symbol for a distance of 1 to 32768.
 func distSymbol(distance int) uint32 {
-	const bias = 2 * 127
-	return uint32(max(int(math.Float32bits(float32(int32(distance-1)))>>22)-bias, min(distance-1, 1)))
+	rest := uint32(distance - 1)
+	width := uint32(bits.Len32(rest|2) - 2)
+	return 2*width + rest>>(width&31)
 }
 
 // distRange returns the least distance of a symbol, and the number of bits that
@@ -83,16 +83,16 @@ func (h *Histogram) idealBits() int {
 
 // entropy returns the bits that an ideal code would spend on counts, and how
 // many symbols occur.
-func entropy[N uint32 | float32](counts []N) (bits float32, distinct int) {
+func entropy[N uint32 | float32](counts []N) (cost float32, distinct int) {
 	var total float32
 	for _, count := range counts {
 		if n := float32(count); n > 0 {
 			total += n
-			bits -= n * log2(n)
+			cost -= n * log2(n)
 			distinct++
 		}
 	}
-	return bits + total*log2(total), distinct
+	return cost + total*log2(total), distinct
 }
 
 // log2 is within 0.002 of the logarithm of a positive x, and finite at zero.

@@ -49,17 +49,12 @@ func (h *Histogram) count(tokens []token) {
 	}
 }
 
-// A table is a Code laid out for tokens.
+// A table is a Code laid out for tokens. A token's bits are base + scale*value,
+// modulo 2^32.
 type table struct {
-	entries [tokenIndexes]entry
-	code    Code
-}
+	bases, scales, lengths [tokenIndexes]uint32
 
-// An entry gives a token's bits as base + scale*value, modulo 2^32.
-type entry struct {
-	base   uint32
-	scale  uint16
-	length uint16
+	code Code
 }
 
 func newTable(c *Code) *table {
@@ -70,31 +65,26 @@ func newTable(c *Code) *table {
 
 var fixedTable = sync.OnceValue(func() *table { return newTable(fixedCode()) })
 
-// fill derives the entries from the code.
+// fill derives the rest of t from its code.
 func (t *table) fill() {
 	for b, word := range t.code.LitLen[:256] {
-		t.entries[literalTokens+b] = entry{base: word.Bits, length: uint16(word.Len)}
+		t.bases[literalTokens+b], t.lengths[literalTokens+b] = word.Bits, uint32(word.Len)
 	}
-	for length := 3; length < maxMatch; {
-		sym, extra := lengthSymbol(length)
-		word := t.code.LitLen[sym]
-		for i := uint32(0); i < 1<<extra.Len; i++ {
-			t.entries[lengthToken(length)] = entry{base: word.Bits | i<<word.Len, length: uint16(word.Len + extra.Len)}
-			length++
-		}
+	for length := minMatch; length <= maxMatch; length++ {
+		word := t.code.Length(length)
+		t.bases[lengthToken(length)], t.lengths[lengthToken(length)] = word.Bits, uint32(word.Len)
 	}
-	longest := t.code.Length(maxMatch)
-	t.entries[lengthToken(maxMatch)] = entry{base: longest.Bits, length: uint16(longest.Len)}
 	for sym, word := range t.code.Dist {
 		least, extra := distRange(sym)
-		t.entries[distTokens+sym] = entry{word.Bits - uint32(least)<<word.Len, 1 << word.Len, uint16(word.Len) + uint16(extra)}
+		i := distTokens + sym
+		t.bases[i], t.scales[i], t.lengths[i] = word.Bits-uint32(least)<<word.Len, 1<<word.Len, uint32(word.Len)+uint32(extra)
 	}
 }
 
 // word returns the bits of tok, 28 at most.
 func (t *table) word(tok token) (bits uint64, count uint) {
-	e := &t.entries[tok.index()]
-	return uint64(e.base + uint32(e.scale)*uint32(tok>>16)), uint(e.length)
+	i := tok.index()
+	return uint64(t.bases[i] + t.scales[i]*uint32(tok>>16)), uint(t.lengths[i])
 }
 
 // writeTokensGeneric writes tokens to w, whose buffer is an outBuffer.

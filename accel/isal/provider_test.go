@@ -1,0 +1,61 @@
+//go:build isal && cgo && linux && (amd64 || arm64)
+
+package isal
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/deflate/learntest"
+)
+
+var probeOnce = sync.OnceValues(provider().Probe)
+
+func needLibrary(tb testing.TB) {
+	tb.Helper()
+	if _, err := probeOnce(); err != nil {
+		if os.Getenv("KPRESS_REQUIRE_NATIVE") == "1" {
+			tb.Fatal(err)
+		}
+		tb.Skip(err)
+	}
+}
+
+func newLearning() accel.Compressor {
+	c, _ := newCompressor(accel.NoLevel)
+	return c
+}
+
+func TestLearnedTables(t *testing.T) {
+	needLibrary(t)
+	learntest.Run(t, newLearning)
+}
+
+func FuzzLearnedTables(f *testing.F) {
+	needLibrary(f)
+	learntest.Fuzz(f, newLearning)
+}
+
+func TestTakesOnlyLevel1(t *testing.T) {
+	needLibrary(t)
+	c, err := newCompressor(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	learntest.Forgets(t, c)
+	for level := 2; level <= 9; level++ {
+		if _, err := newCompressor(level); !errors.Is(err, accel.ErrDeclined) {
+			t.Errorf("level %d: got %v, want ErrDeclined", level, err)
+		}
+	}
+}
+
+func TestRefusesCPUWithoutVectors(t *testing.T) {
+	if _, err := probe(accel.CPU{}); err == nil || !strings.Contains(err.Error(), "SSE4.2") {
+		t.Errorf("got %v, want an error that names the instruction set", err)
+	}
+}

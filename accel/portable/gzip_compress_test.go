@@ -1,0 +1,27 @@
+package portable
+
+import (
+	"testing"
+
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/deflate/learntest"
+)
+
+func newLearningGzip() accel.Compressor {
+	c, _ := newGzipCompressor(accel.NoLevel)
+	return c
+}
+
+func TestLearnedGzip(t *testing.T) { learntest.Run(t, newLearningGzip) }
+
+func FuzzLearnedGzip(f *testing.F) { learntest.Fuzz(f, newLearningGzip) }
+
+func TestGzipLevelTurnsLearningOff(t *testing.T) {
+	for level := 1; level <= 9; level++ {
+		c, err := newGzipCompressor(level)
+		if err != nil {
+			t.Fatal(err)
+		}
+		learntest.Forgets(t, c)
+	}
+}

@@ -1,0 +1,9 @@
+//go:build !amd64 || purego || noasm || !gc
+
+package deflate
+
+func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
+	return scanGeneric(m, pos, end, count)
+}
+
+func writeTokens(w *bitWriter, t *table, tokens []token) { writeTokensGeneric(w, t, tokens) }
