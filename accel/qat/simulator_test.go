@@ -100,7 +100,8 @@ func rerun(t *testing.T, env ...string) (stderr string) {
 	}
 	var out, errOut bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-	cmd.Env = append(os.Environ(), childVariable+"=1", "LD_PRELOAD=", "KPRESS_PROVIDERS=", "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), childVariable+"=1", "LD_PRELOAD=", "KPRESS_PROVIDERS=",
+		"GORACE=atexit_sleep_ms=0", "ASAN_OPTIONS=verify_asan_link_order=0")
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err := cmd.Run(); err != nil || !strings.Contains(out.String(), "--- PASS: "+t.Name()+" (") {

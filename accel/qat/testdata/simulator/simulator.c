@@ -262,6 +262,9 @@ CpaStatus icp_sal_DcPollInstance(CpaInstanceHandle h, Cpa32U quota) {
 	return CPA_STATUS_SUCCESS;
 }
 
+// Under the address sanitizer, the heap is not glibc's.
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
+
 static void survey(void) {
 	static pthread_key_t keys[PTHREAD_KEYS_MAX];
 	int n = 0;
@@ -271,7 +274,7 @@ static void survey(void) {
 	while (n > 0)
 		pthread_key_delete(keys[--n]);
 	struct mallinfo2 m = mallinfo2();
-	panel->heap = m.uordblks + m.hblkhd;
+	panel->heap = __sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes() : m.uordblks + m.hblkhd;
 	panel->survey = 0;
 }
 
