@@ -66,7 +66,7 @@ static kpress_result kpress_deflate(const kpress_isal *lib, kpress_deflater *d, 
 		s->level_buf = d->level_buf;
 		s->level_buf_size = sizeof d->level_buf;
 	}
-	s->gzip_flag = IGZIP_GZIP_NO_HDR;
+	s->gzip_flag = IGZIP_DEFLATE;
 	s->hist_bits = 0;
 	s->next_in = in_size > 0 ? in : out; // never NULL
 	s->avail_in = in_size;
@@ -197,7 +197,7 @@ func allocate[T any]() (*T, error) {
 
 func free[T any](p *T) { C.free(unsafe.Pointer(p)) }
 
-// deflate writes src's stream and trailer into room. t may be nil.
+// deflate writes src's deflate stream into room. t may be nil.
 func (d *deflater) deflate(room, src []byte, t *tables) (int, error) {
 	r := C.kpress_deflate(&lib, &d.c, t, pointer(src), C.uint32_t(len(src)), pointer(room), C.uint32_t(len(room)))
 	if r.status != C.COMP_OK || r.unread != 0 {

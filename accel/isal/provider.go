@@ -57,7 +57,7 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 	}
 	defer deflaters.Put(d)
 	t := c.choose(d, src)
-	return oneshot.Deflate(dst, len(src), func(room []byte) (int, error) { return d.deflate(room, src, t) })
+	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
 }
 
 // choose returns learned tables for src, or nil if it needs its own.

@@ -13,12 +13,10 @@ typedef struct {
 	__typeof__(libdeflate_alloc_decompressor) *alloc_decompressor;
 	__typeof__(libdeflate_free_decompressor) *free_decompressor;
 	__typeof__(libdeflate_deflate_decompress_ex) *decompress;
-	__typeof__(libdeflate_crc32) *crc32;
 } kpress_libdeflate;
 
 typedef struct {
 	enum libdeflate_result status;
-	uint32_t crc;
 	size_t read, written;
 } kpress_result;
 
@@ -27,15 +25,9 @@ static void kpress_free_compressor(const kpress_libdeflate *lib, void *c) { lib-
 static void *kpress_alloc_decompressor(const kpress_libdeflate *lib) { return lib->alloc_decompressor(); }
 static void kpress_free_decompressor(const kpress_libdeflate *lib, void *d) { lib->free_decompressor(d); }
 
-static kpress_result kpress_compress(const kpress_libdeflate *lib, void *c,
+static size_t kpress_compress(const kpress_libdeflate *lib, void *c,
 		const uint8_t *in, size_t in_size, uint8_t *out, size_t out_size) {
-	kpress_result r = {0};
-	if (in_size == 0) {
-		in = out; // never NULL
-	}
-	r.written = lib->compress(c, in, in_size, out, out_size);
-	r.crc = lib->crc32(0, in, in_size);
-	return r;
+	return lib->compress(c, in_size > 0 ? in : out, in_size, out, out_size); // never NULL
 }
 
 static kpress_result kpress_decompress(const kpress_libdeflate *lib, void *d,
@@ -46,9 +38,6 @@ static kpress_result kpress_decompress(const kpress_libdeflate *lib, void *d,
 		out = &none; // never NULL
 	}
 	r.status = lib->decompress(d, in, in_size, out, out_size, &r.read, &r.written);
-	if (r.status == LIBDEFLATE_SUCCESS) {
-		r.crc = lib->crc32(0, out, r.written);
-	}
 	return r;
 }
 */
@@ -60,6 +49,7 @@ import (
 	"unsafe"
 
 	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/native"
 	"github.com/kpress-go/kpress/internal/oneshot"
@@ -84,7 +74,6 @@ func load() error {
 		"libdeflate_alloc_decompressor":    &lib.alloc_decompressor,
 		"libdeflate_free_decompressor":     &lib.free_decompressor,
 		"libdeflate_deflate_decompress_ex": &lib.decompress,
-		"libdeflate_crc32":                 &lib.crc32,
 	})
 }
 
@@ -102,13 +91,13 @@ func newDeflater(level int) (*deflater, error) {
 
 func (d *deflater) free() { C.kpress_free_compressor(&lib, d.handle) }
 
-// deflate writes src's stream and trailer into room.
+// deflate writes src's deflate stream into room.
 func (d *deflater) deflate(room, src []byte) (int, error) {
-	r := C.kpress_compress(&lib, d.handle, pointer(src), C.size_t(len(src)), pointer(room), C.size_t(len(room)-gzipframe.TrailerLen))
-	if r.written == 0 {
+	n := C.kpress_compress(&lib, d.handle, pointer(src), C.size_t(len(src)), pointer(room), C.size_t(len(room)))
+	if n == 0 {
 		return 0, errors.New("libdeflate: the output passed its bound")
 	}
-	return len(gzipframe.AppendTrailer(room[:r.written], uint32(r.crc), len(src))), nil
+	return int(n), nil
 }
 
 type inflater struct{ handle unsafe.Pointer }
@@ -134,7 +123,7 @@ func (f *inflater) InflateInto(room, body []byte) (int, []byte, error) {
 	r := C.kpress_decompress(&lib, f.handle, pointer(body), C.size_t(len(body)), pointer(room), C.size_t(len(room)))
 	switch r.status {
 	case C.LIBDEFLATE_SUCCESS:
-		rest, err := gzipframe.SkipTrailer(body[r.read:], uint32(r.crc), int(r.written))
+		rest, err := gzipframe.SkipTrailer(body[r.read:], checksum.IEEE(room[:r.written]), int(r.written))
 		return int(r.written), rest, err
 	case C.LIBDEFLATE_INSUFFICIENT_SPACE:
 		return 0, nil, oneshot.ErrNoRoom

@@ -48,7 +48,7 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 		return dst, err
 	}
 	defer c.deflaters.Put(d)
-	return oneshot.Deflate(dst, len(src), func(room []byte) (int, error) { return d.deflate(room, src) })
+	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src) })
 }
 
 type decompressor struct{}

@@ -2,12 +2,12 @@ package portable
 
 import (
 	"bytes"
-	"hash/crc32"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
 
 	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 )
@@ -24,7 +24,7 @@ type learningGzip struct{ encoder *deflate.Encoder }
 
 func (c learningGzip) Compress(dst, src []byte) ([]byte, error) {
 	dst = c.encoder.Append(gzipframe.AppendHeader(dst), src)
-	return gzipframe.AppendTrailer(dst, crc32.ChecksumIEEE(src), len(src)), nil
+	return gzipframe.AppendTrailer(dst, checksum.IEEE(src), len(src)), nil
 }
 
 // flateLevels gives, for each of Kafka's levels, the lowest of package flate's
@@ -69,5 +69,5 @@ func (c leveledGzip) Compress(dst, src []byte) ([]byte, error) {
 	}
 	dst, d.out = d.out.Bytes(), bytes.Buffer{}
 	deflaters[c.level].Put(d)
-	return gzipframe.AppendTrailer(dst, crc32.ChecksumIEEE(src), len(src)), nil
+	return gzipframe.AppendTrailer(dst, checksum.IEEE(src), len(src)), nil
 }

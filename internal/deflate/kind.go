@@ -2,7 +2,7 @@ package deflate
 
 const (
 	// memory is about how many of the latest studies make up a kind's averages.
-	memory = 32
+	memory = 16
 
 	// A code is reconsidered when it has grown maxDrift worse for the average
 	// batch, and after every reviewPeriod studies. A new one must gain minGain.

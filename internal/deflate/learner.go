@@ -16,9 +16,9 @@ const (
 	// maxKinds is how many kinds of data a class keeps apart.
 	maxKinds = 4
 
-	// A class studies every batch at first, then ever fewer, down to one in
-	// studyPeriod. It studies one in misfitPeriod of those that have no table.
-	studyPeriod  = 64
+	// Every batch of a new kind is studied, then ever fewer, down to one in
+	// studyPeriod. Of those that have no table, it is one in misfitPeriod.
+	studyPeriod  = 128
 	misfitPeriod = 8
 
 	// A kind gives its place to a new one once this many studies have passed it by.
@@ -45,8 +45,8 @@ func NewLearner[T any](compile func(*Code) *T) *Learner[T] {
 
 // A class is what has been learned of batches of about one size.
 type class[T any] struct {
-	menu   atomic.Pointer[menu[T]]
-	period atomic.Uint32 // between studies
+	menu    atomic.Pointer[menu[T]]
+	periods [maxKinds]atomic.Uint32 // between studies
 
 	studying sync.Mutex // only ever tried; guards the rest
 	studies  uint64
@@ -71,18 +71,17 @@ func (l *Learner[T]) Choose(batch []byte) (table *T, study bool) {
 		return nil, false
 	}
 	c := &l.classes[classOf(batch)-smallestClass]
-	if m := c.menu.Load(); m != nil {
-		if i, fits := m.models.nearest(batch); fits {
-			table = m.tables[i]
-		}
+	m := c.menu.Load()
+	if m == nil {
+		return nil, true
 	}
-	period := c.period.Load()
-	if table == nil {
-		period = min(period, misfitPeriod)
+	period := uint32(misfitPeriod)
+	if i, fits := m.models.nearest(batch); fits && m.tables[i] != nil {
+		table, period = m.tables[i], c.periods[i].Load()
 	}
 	// Chance, unlike a counter, writes to no shared memory and cannot fall into
 	// step with topics that take turns.
-	return table, period <= 1 || rand.Uint32N(period) == 0
+	return table, rand.Uint32N(period) == 0
 }
 
 // Study learns from h, the symbols that the encoder found in batch, which is
@@ -95,7 +94,6 @@ func (l *Learner[T]) Study(batch []byte, h *Histogram) {
 	}
 	defer c.studying.Unlock()
 	c.studies++
-	c.period.Store(uint32(min(c.studies/4, studyPeriod)))
 
 	var shares byteShares
 	shares.measure(batch)
@@ -105,7 +103,10 @@ func (l *Learner[T]) Study(batch []byte, h *Histogram) {
 	}
 	k := c.kinds[i]
 	k.lastStudy = c.studies
-	if !k.learn(&shares, h, 1<<size) {
+	changed := k.learn(&shares, h, 1<<size)
+	age := uint32(min(k.studies, studyPeriod))
+	c.periods[i].Store(min(age*age, studyPeriod))
+	if !changed {
 		return
 	}
 

@@ -30,6 +30,14 @@
 	IMULQ MULT, AX; \
 	SHRXQ SHIFT, AX, AX
 
+// RECORD visits a position inside a match, back bytes before HERE, so that
+// later searches find this copy of it rather than an older one.
+#define RECORD(back) \
+	MOVQ -back(HERE), AX;  \
+	HASH;                  \
+	LEAQ -back(POS), BEST; \
+	MOVW BEST, matcher_seen(M)(AX*2)
+
 // SPAN compares the 32 bytes at HERE, which are in Y0, with those at offset. It
 // sets the bits of into from the k'th up to that of the next byte that differs:
 // the carry of an addition runs just so far. Of two spans, the greater reaches
@@ -170,11 +178,7 @@ emit:
 	MOVL   BX, 4(OUT)
 	ADDQ   $8, OUT
 
-	// Record its last byte, where a longer match may begin another time.
-	MOVQ -1(HERE), AX
-	HASH
-	LEAQ -1(POS), BX
-	MOVW BX, matcher_seen(M)(AX*2)
+	RECORD(1)
 	MOVQ POS, LITERALS
 	JMP  search
 
@@ -187,6 +191,7 @@ extend:
 extendMore:
 	CMPQ      POS, BX
 	JGE       measured
+	RECORD(8)
 	VMOVDQU   (HERE), Y0
 	VPCMPEQB  (HERE)(LATEST*1), Y0, Y1
 	VPMOVMSKB Y1, AX

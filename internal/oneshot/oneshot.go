@@ -7,24 +7,25 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 )
 
 // ErrNoRoom reports that the output did not fit. It never leaves this package.
 var ErrNoRoom = errors.New("no room for the output")
 
-// Deflate appends a gzip member to dst. deflate writes the stream and the
-// trailer for size bytes of content into room, and returns their length.
-func Deflate(dst []byte, size int, deflate func(room []byte) (int, error)) ([]byte, error) {
+// Deflate appends src to dst as a gzip member. deflate writes src's deflate
+// stream into room, and returns its length.
+func Deflate(dst, src []byte, deflate func(room []byte) (int, error)) ([]byte, error) {
 	// Stored blocks add 5 bytes to each 4 KiB at most, and encoders want some spare.
-	bound := gzipframe.HeaderLen + size + size/800 + 64
+	bound := len(src) + len(src)/800 + 64
 	out := buffer.New(dst, bound)
 	out.Grow(bound)
-	room := out.Room()[:bound]
-	gzipframe.AppendHeader(room[:0])
-	n, err := deflate(room[gzipframe.HeaderLen:])
+	member := gzipframe.AppendHeader(out.Room()[:0])
+	n, err := deflate(member[len(member) : bound-gzipframe.TrailerLen])
 	if err == nil {
-		err = out.Advance(gzipframe.HeaderLen + n)
+		member = gzipframe.AppendTrailer(member[:len(member)+n], checksum.IEEE(src), len(src))
+		err = out.Advance(len(member))
 	}
 	return out.Finish(err)
 }
