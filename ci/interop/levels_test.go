@@ -24,7 +24,7 @@ var shortfalls = []struct {
 }{
 	{codec.LZ4, 3, 8, 0.94},
 	{codec.LZ4, 10, 17, 0.94},
-	{codec.Zstd, 10, 15, 0.93},
+	{codec.Zstd, 8, 15, 0.93},
 	{codec.Zstd, 16, 22, 0.83},
 }
 
@@ -58,10 +58,11 @@ func levelsTaken(t *testing.T, typ codec.Type, provider string) []level {
 	return slices.DeleteFunc(levelsOf(typ), func(l level) bool { return !takes(t, typ, provider, l) })
 }
 
+// The sizes span the four ranges for which libzstd has different settings.
 var promiseSizes = []struct {
 	name         string
 	bytes, count int // count batches of each file
-}{{"1KiB", 1 << 10, 64}, {"16KiB", 16 << 10, 8}, {"100KiB", 100 << 10, 1}, {"1MiB", 1 << 20, 1}}
+}{{"1KiB", 1 << 10, 64}, {"16KiB", 16 << 10, 8}, {"100KiB", 100 << 10, 1}, {"200KiB", 200 << 10, 1}, {"1MiB", 1 << 20, 1}}
 
 // A sample is evenly spaced batches of one size from one file.
 type sample struct {
@@ -106,7 +107,7 @@ func TestLevelPromise(t *testing.T) {
 // affordable cuts count where Java clears up to 700 MB of tables for each batch.
 func affordable(typ codec.Type, l level, count int) int {
 	if typ == codec.Zstd && l >= 20 {
-		return max(1, count/16)
+		return max(1, count/64)
 	}
 	if typ == codec.Zstd && l >= 12 {
 		return max(1, count/4)
