@@ -3,7 +3,6 @@ package portable
 import (
 	"bytes"
 	"errors"
-	"hash/crc32"
 	"io"
 	"sync"
 
@@ -11,20 +10,51 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/checksum"
+	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 )
 
 type gzipDecompressor struct{}
 
+// Decompress tries the faster inflater first. Package flate has the last word
+// on any batch that the first does not accept, and says what is wrong with it.
 func (gzipDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
-	f := inflaters.Get().(*inflater)
+	out, err := decodeGzip(&wholeInflaters, dst, src, limit)
+	if err == nil || errors.Is(err, accel.ErrTooLarge) {
+		return out, err
+	}
+	return decodeGzip(&streamInflaters, dst, src, limit)
+}
+
+func decodeGzip(inflaters *sync.Pool, dst, src []byte, limit int) ([]byte, error) {
+	f := inflaters.Get().(gzipframe.Inflater)
 	dst, err := gzipframe.Decode(dst, src, limit, f)
-	f.in.Reset(nil)
 	inflaters.Put(f)
 	return dst, err
 }
 
-type inflater struct {
+var (
+	wholeInflaters  = sync.Pool{New: func() any { return new(wholeInflater) }}
+	streamInflaters = sync.Pool{New: func() any {
+		f := new(streamInflater)
+		f.flate = flate.NewReader(&f.in).(flateReader)
+		return f
+	}}
+)
+
+type wholeInflater struct{ deflate deflate.Inflater }
+
+func (f *wholeInflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
+	start := len(out.Bytes())
+	rest, err := f.deflate.Inflate(out, body)
+	if err != nil {
+		return nil, err
+	}
+	return skipTrailer(rest, out.Bytes()[start:])
+}
+
+type streamInflater struct {
 	in    bytes.Reader
 	flate flateReader
 }
@@ -34,14 +64,9 @@ type flateReader interface {
 	io.WriterTo
 }
 
-var inflaters = sync.Pool{New: func() any {
-	f := new(inflater)
-	f.flate = flate.NewReader(&f.in).(flateReader)
-	return f
-}}
-
-func (f *inflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
+func (f *streamInflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
 	f.in.Reset(body)
+	defer f.in.Reset(nil)
 	if err := f.flate.Reset(&f.in, nil); err != nil {
 		return nil, err
 	}
@@ -54,6 +79,9 @@ func (f *inflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
 	case err != nil:
 		return nil, gzipframe.Corrupt(err.Error())
 	}
-	content := out.Bytes()[start:]
-	return gzipframe.SkipTrailer(body[len(body)-f.in.Len():], crc32.ChecksumIEEE(content), len(content))
+	return skipTrailer(body[len(body)-f.in.Len():], out.Bytes()[start:])
+}
+
+func skipTrailer(src, content []byte) ([]byte, error) {
+	return gzipframe.SkipTrailer(src, checksum.IEEE(content), len(content))
 }

@@ -48,26 +48,31 @@ func spent[N uint32 | float32](words []Codeword, counts []N) (bits N) {
 	return bits
 }
 
-// fixedCode returns the code of RFC 1951, 3.2.6, which needs no header.
+// fixedLengths returns the lengths of RFC 1951, 3.2.6, which need no header.
+// Each alphabet has two more codes than symbols.
+func fixedLengths() (litLen [LitLenSymbols + 2]uint8, dist [DistSymbols + 2]uint8) {
+	for sym := range litLen {
+		switch {
+		case sym < 144 || sym >= 280:
+			litLen[sym] = 8
+		case sym < 256:
+			litLen[sym] = 9
+		default:
+			litLen[sym] = 7
+		}
+	}
+	for sym := range dist {
+		dist[sym] = 5
+	}
+	return litLen, dist
+}
+
 var fixedCode = sync.OnceValue(func() *Code {
 	c := &Code{headerBits: 3}
 	c.header[0] = fixedBlock << 1
-	var lengths [len(c.LitLen)]uint8
-	for sym := range lengths {
-		switch {
-		case sym < 144 || sym >= 280:
-			lengths[sym] = 8
-		case sym < 256:
-			lengths[sym] = 9
-		default:
-			lengths[sym] = 7
-		}
-	}
-	canonical(c.LitLen[:], lengths[:])
-	for sym := range c.Dist {
-		lengths[sym] = 5
-	}
-	canonical(c.Dist[:], lengths[:DistSymbols])
+	litLen, dist := fixedLengths()
+	canonical(c.LitLen[:], litLen[:])
+	canonical(c.Dist[:], dist[:DistSymbols])
 	return c
 })
 

@@ -1,5 +1,5 @@
 // Package deflate writes DEFLATE streams (RFC 1951) with Huffman codes learned
-// from earlier batches.
+// from earlier batches, and reads streams that are in memory as a whole.
 //
 // Building codes takes most of the time that other encoders spend on a small
 // batch, yet one producer's batches all need nearly the same ones. A [Learner]
