@@ -8,6 +8,9 @@
 //
 // Every Writer, Reader, Conn and Client then uses kpress. A Writer's
 // Compression field still chooses which codec it writes.
+//
+// A Reader that meets a corrupt batch, or one past the limit of
+// [codec.WithMaxDecompressedSize], tells only its ErrorLogger and tries again.
 package kafkago
 
 import (

@@ -2,6 +2,7 @@ package interop
 
 import (
 	"errors"
+	"io"
 	"math"
 	"testing"
 	"time"
@@ -69,12 +70,12 @@ func saramaRead(t *testing.T, topic string, count int) []record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer consumer.Close()
+	defer closeOrFail(t, consumer)
 	partition, err := consumer.ConsumePartition(topic, 0, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer partition.Close()
+	defer closeOrFail(t, partition)
 	var records []record
 	for ctx := patiently(t); len(records) < count; {
 		select {
@@ -91,6 +92,13 @@ func saramaRead(t *testing.T, topic string, count int) []record {
 		}
 	}
 	return records
+}
+
+func closeOrFail(t *testing.T, c io.Closer) {
+	t.Helper()
+	if err := c.Close(); err != nil {
+		t.Error(err)
+	}
 }
 
 var stockKafkaGo = client{
@@ -146,12 +154,12 @@ func kafkaGoRead(t *testing.T, topic string, count int) []record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer closeOrFail(t, conn)
 	if err := conn.SetDeadline(time.Now().Add(harness.Patience)); err != nil {
 		t.Fatal(err)
 	}
 	fetch := conn.ReadBatch(1, 32<<20)
-	defer fetch.Close()
+	defer closeOrFail(t, fetch)
 	var records []record
 	for len(records) < count {
 		m, err := fetch.ReadMessage()

@@ -91,7 +91,7 @@ func (b *Broker) Restart() {
 	if err != nil {
 		b.tb.Fatal(err)
 	}
-	defer log.Close()
+	defer log.Close() //nolint:errcheck // the broker writes through its own descriptor
 	cmd, exited := b.script("run"), make(chan struct{})
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Cancel = nil // the test's later cleanups may still need the broker
@@ -144,7 +144,7 @@ func freePorts(tb testing.TB, n int) []string {
 		if err != nil {
 			continue
 		}
-		defer l.Close()
+		defer l.Close() //nolint:errcheck // it only held the port
 		if ports = append(ports, port); len(ports) == n {
 			return ports
 		}

@@ -49,7 +49,7 @@ func CompileJava(tb testing.TB, sources ...string) *Java {
 func compile(tb testing.TB, classes, jars string, sources []string) {
 	tb.Helper()
 	tmp := classes + "." + Name(tb)
-	defer os.RemoveAll(tmp)
+	defer os.RemoveAll(tmp) //nolint:errcheck // a leftover is never read
 	// The path and classfile warnings are about Kafka's jars, not the sources.
 	args := []string{
 		"-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "--release", "17", "-encoding", "UTF-8",
