@@ -35,45 +35,62 @@ func probe(cpu accel.CPU) (string, error) {
 // From ownTablesSize up, building tables costs little and they fit better.
 const ownTablesSize = 128 << 10
 
-type compressor struct {
-	learner *deflate.Learner[tables] // nil if a level is set
-}
-
 func newCompressor(level int) (accel.Compressor, error) {
 	switch level {
 	case accel.NoLevel:
-		return compressor{deflate.NewLearner(newTables)}, nil
+		return learningCompressor{deflate.NewLearner(newTables), deflate.NewEncoder()}, nil
 	case 1:
-		return compressor{}, nil
+		return plainCompressor{}, nil
 	default:
 		return nil, fmt.Errorf("%w: ISA-L does not reach the ratio of gzip level %d", accel.ErrDeclined, level)
 	}
 }
 
-func (c compressor) Compress(dst, src []byte) ([]byte, error) {
+// plainCompressor builds tables for each batch.
+type plainCompressor struct{}
+
+func (plainCompressor) Compress(dst, src []byte) ([]byte, error) { return compress(dst, src, nil, nil) }
+
+type learningCompressor struct {
+	learner *deflate.Learner[tables]
+	// ISA-L searches and codes all of an incompressible batch before it stores it.
+	// This encoder gives up ten times sooner.
+	noise *deflate.Encoder
+}
+
+func (c learningCompressor) Compress(dst, src []byte) ([]byte, error) {
+	var (
+		t     *tables
+		study bool
+	)
+	if len(src) < ownTablesSize {
+		t, study = c.learner.Choose(src)
+	}
+	switch {
+	case t == nil && deflate.LooksLikeNoise(src):
+		return c.noise.AppendGzip(dst, src), nil
+	case study:
+		return compress(dst, src, t, c.learner)
+	default:
+		return compress(dst, src, t, nil)
+	}
+}
+
+// compress uses t if it is not nil, and has student study src likewise.
+func compress(dst, src []byte, t *tables, student *deflate.Learner[tables]) ([]byte, error) {
 	d, err := deflaters.Get()
 	if err != nil {
 		return dst, err
 	}
 	defer deflaters.Put(d)
-	t := c.choose(d, src)
-	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
-}
-
-// choose returns learned tables for src, or nil if it needs its own.
-func (c compressor) choose(d *deflater, src []byte) *tables {
-	if c.learner == nil || len(src) >= ownTablesSize {
-		return nil
-	}
-	t, study := c.learner.Choose(src)
-	if study {
+	if student != nil {
 		var h deflate.Histogram
-		part := src[max(len(src)-deflate.StudySize, 0)/2:]
-		part = part[:min(len(part), deflate.StudySize)]
-		d.count(&h, part)
-		c.learner.Study(part, &h)
+		size := min(len(src), deflate.StudySize)
+		middle := src[(len(src)-size)/2:][:size]
+		d.count(&h, middle)
+		student.Study(middle, &h)
 	}
-	return t
+	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
 }
 
 type decompressor struct{}

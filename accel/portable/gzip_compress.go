@@ -23,8 +23,7 @@ func newGzipCompressor(level int) (accel.Compressor, error) {
 type learningGzip struct{ encoder *deflate.Encoder }
 
 func (c learningGzip) Compress(dst, src []byte) ([]byte, error) {
-	dst = c.encoder.Append(gzipframe.AppendHeader(dst), src)
-	return gzipframe.AppendTrailer(dst, checksum.IEEE(src), len(src)), nil
+	return c.encoder.AppendGzip(dst, src), nil
 }
 
 // flateLevels gives, for each of Kafka's levels, the lowest of package flate's

@@ -23,8 +23,10 @@ const (
 // batch, and never fall into step with records of one size.
 const sampleStep = 0x9e3779b9
 
-// sample returns the byte that lies at/2^32 of the way into batch.
-func sample(batch []byte, at uint32) byte { return batch[uint64(at)*uint64(len(batch))>>32] }
+// scale returns at/2^32 of n.
+func scale(at uint32, n int) int { return int(uint64(at) * uint64(n) >> 32) }
+
+func sample(batch []byte, at uint32) byte { return batch[scale(at, len(batch))] }
 
 // byteShares holds the share of each byte value in some data.
 type byteShares [256]float32

@@ -7,7 +7,12 @@
 // still carries its codes, and refers to no bytes but its own.
 package deflate
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/kpress-go/kpress/internal/checksum"
+	"github.com/kpress-go/kpress/internal/gzipframe"
+)
 
 // An Encoder compresses batches, and learns from them as it goes. It is safe
 // for concurrent use.
@@ -17,6 +22,12 @@ type Encoder struct {
 
 // NewEncoder returns an Encoder that has learned nothing yet.
 func NewEncoder() *Encoder { return &Encoder{NewLearner(newTable)} }
+
+// AppendGzip appends src to dst as one gzip member.
+func (e *Encoder) AppendGzip(dst, src []byte) []byte {
+	dst = e.Append(gzipframe.AppendHeader(dst), src)
+	return gzipframe.AppendTrailer(dst, checksum.IEEE(src), len(src))
+}
 
 // Append appends src to dst as one DEFLATE stream, which is longer than src by
 // at most 8 bytes for each 32 KiB or part of it.
@@ -33,7 +44,13 @@ func (e *Encoder) Append(dst, src []byte) []byte {
 		// share the block before, but it has too few symbols to teach anything.
 		judged := src[max(end-chunkSize, 0):end]
 		t, study := e.learner.Choose(judged)
-		if at := s.writeChunk(chunk, tokens, t); at >= 0 {
+		var at int
+		if fewMatches := len(tokens) >= len(chunk)-len(chunk)/64; t == nil && fewMatches && LooksLikeNoise(chunk) {
+			at, study = s.writeStored(chunk), false
+		} else {
+			at = s.writeChunk(chunk, tokens, t)
+		}
+		if at >= 0 {
 			lastBlock = blockStart{len(dst) + at/8, 1 << (at % 8)}
 		}
 		if study && len(chunk) == len(judged) {
@@ -121,6 +138,7 @@ func (s *stream) writeCoded(tokens []token, t *table) (blockAt int) {
 const storedHeaderSize = 5
 
 func (s *stream) writeStored(chunk []byte) (blockAt int) {
+	s.closeBlock()
 	blockAt = s.w.bitLen()
 	s.w.write(Codeword{storedBlock << 1, 3})
 	s.w.align()

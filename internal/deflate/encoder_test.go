@@ -56,6 +56,18 @@ func TestFindsRepeatsOfNoise(t *testing.T) {
 	})
 }
 
+func TestLooksLikeNoise(t *testing.T) {
+	for size := 64; size < 1<<20; size += size / 2 {
+		noise, text := testinput.Random(uint64(size), size), testinput.Text(1, size)
+		if !LooksLikeNoise(noise) || LooksLikeNoise(text) {
+			t.Errorf("%d bytes: got %t for noise and %t for text", size, LooksLikeNoise(noise), LooksLikeNoise(text))
+		}
+		if size > 500 && LooksLikeNoise(append(noise, text[:size/2]...)) {
+			t.Errorf("%d bytes of noise and half as much text look like noise", size)
+		}
+	}
+}
+
 func TestLongestDistance(t *testing.T) {
 	eachKernel(func(kernel string) {
 		for _, distance := range []int{maxDistance - 1, maxDistance, maxDistance + 1} {

@@ -20,9 +20,11 @@ const (
 	// hashMultiplier's low zeros push all but five bytes out of a product.
 	hashMultiplier = 0x9e3779b97f << 24
 
-	// After skipAfter literals in a row, a scan passes over some unsearched. The
-	// data decide how many, so a repeat soon falls into step with its original.
+	// After skipAfter literals in a row, a scan passes over up to 31 bytes after
+	// each search, and after leapAfter up to 255. The data decide how many, so
+	// that a repeat soon falls into step with its original.
 	skipAfter = 512
+	leapAfter = 2048
 )
 
 // A matcher turns a batch into tokens. Its window may still hold bytes of
@@ -62,11 +64,16 @@ func (m *matcher) tokenize(batch []byte, start, end int) []token {
 		pos, n = pos+1, 1
 	}
 	pos, n = scan(m, pos, end, n)
-	for _, b := range m.window[pos:end] {
-		m.tokens[n] = token(b)
-		n++
+	return m.tokens[:n+m.putLiterals(n, m.window[pos:end])]
+}
+
+// putLiterals makes tokens of literals, from the n'th on, and returns how many.
+func (m *matcher) putLiterals(n int, literals []byte) int {
+	tokens := m.tokens[n:][:len(literals)]
+	for i, b := range literals {
+		tokens[i] = token(b)
 	}
-	return m.tokens[:n]
+	return len(literals)
 }
 
 func (m *matcher) load32(pos int) uint32 {
@@ -116,11 +123,14 @@ func scanGeneric(m *matcher, pos, end, count int) (newPos, newCount int) {
 		if m.load32(pos-distance) != uint32(v) {
 			n++
 			pos++
-			if pos-literals > skipAfter {
-				for stop := min(pos+int(v&15), end); pos < stop; pos++ {
-					m.tokens[n] = token(m.window[uint16(pos)])
-					n++
+			if run := pos - literals; run > skipAfter {
+				skip := byte(v) & 31
+				if run > leapAfter {
+					skip = byte(v)
 				}
+				skipped := m.window[pos:min(pos+int(skip), end)]
+				n += uint16(m.putLiterals(int(n), skipped))
+				pos += len(skipped)
 			}
 			continue
 		}

@@ -101,10 +101,21 @@ search:
 	CMPQ      POS, AX
 	JLE       search
 
-	// Pass over up to 31 bytes, as scanGeneric does.
-	LEAQ      32(POS), AX
-	CMPQ      AX, END
-	JGT       done
+	// Pass over BX bytes, though not past the end.
+	MOVBLZX (HERE), BX
+	ADDQ    $(const_leapAfter-const_skipAfter), AX
+	CMPQ    POS, AX
+	JGT     leap
+	ANDL    $31, BX
+
+leap:
+	ADDQ BX, POS
+	CMPQ POS, END
+	JLE  skip
+	SUBQ BX, POS
+	JMP  done
+
+skip:
 	VPMOVZXBD (HERE), Y0
 	VPMOVZXBD 8(HERE), Y1
 	VPMOVZXBD 16(HERE), Y2
@@ -113,11 +124,12 @@ search:
 	VMOVDQU   Y1, 32(OUT)
 	VMOVDQU   Y2, 64(OUT)
 	VMOVDQU   Y3, 96(OUT)
-	MOVBLZX   (HERE), AX
-	ANDL      $31, AX
-	ADDQ      AX, POS
-	ADDQ      AX, HERE
-	LEAQ      (OUT)(AX*4), OUT
+	ADDQ      $32, HERE
+	ADDQ      $128, OUT
+	SUBQ      $32, BX
+	JGT       skip
+	ADDQ      BX, HERE
+	LEAQ      (OUT)(BX*4), OUT
 	JMP       search
 
 match:

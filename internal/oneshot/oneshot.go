@@ -4,6 +4,7 @@ package oneshot
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/buffer"
@@ -11,8 +12,15 @@ import (
 	"github.com/kpress-go/kpress/internal/gzipframe"
 )
 
-// ErrNoRoom reports that the output did not fit. It never leaves this package.
+// ErrNoRoom reports that the output did not fit. Inflate never returns it.
 var ErrNoRoom = errors.New("no room for the output")
+
+// maxGuess is the most space worth trying for content of unknown size. What
+// needs more is left to the portable provider, which never starts over, and so
+// a bomb is not inflated up to the limit once for each provider.
+const maxGuess = 16 << 20
+
+var errUnknownSize = fmt.Errorf("%w: a large batch of unknown size", accel.ErrDeclined)
 
 // Deflate appends src to dst as a gzip member. deflate writes src's deflate
 // stream into room, and returns its length.
@@ -50,9 +58,11 @@ func Inflate(out *buffer.Output, body []byte, f Inflater) (rest []byte, err erro
 			return nil, err
 		case len(room) > out.Remaining():
 			return nil, out.TooLarge()
+		case len(out.Bytes())+len(room) >= maxGuess:
+			return nil, errUnknownSize
 		}
 		// Each try starts over. The space at least doubles, so all tries together
 		// cost no more than twice the last.
-		out.Grow(max(len(room)+1, min(len(body), accel.MaxBatchSize/8)*8))
+		out.Grow(max(len(room)+1, min(len(body), maxGuess/8)*8))
 	}
 }

@@ -27,6 +27,7 @@ func Run(t *testing.T, subject Subject) {
 	t.Run("SlowDrift", subject.testSlowDrift)
 	t.Run("TopicsInTurn", subject.testTopicsInTurn)
 	t.Run("Stranger", subject.testStranger)
+	t.Run("RepeatedNoise", subject.testRepeatedNoise)
 	t.Run("SizeBound", subject.testSizeBound)
 	t.Run("EverySymbol", subject.testEverySymbol)
 	t.Run("OwnTables", subject.testOwnTables)
@@ -164,6 +165,13 @@ func (subject Subject) testStranger(t *testing.T) {
 			c := train(t, subject(), 2, usual)
 			within(t, 3, total(t, c, batch), subject.alone(t, batch), fmt.Sprintf("%d bytes of %s", size, name))
 		}
+	}
+}
+
+// Bytes that no code shortens are still searched for repeats.
+func (subject Subject) testRepeatedNoise(t *testing.T) {
+	for _, size := range []int{300, 3001, 20000} {
+		within(t, 100, total(t, subject(), bytes.Repeat(Noise.Batches(1, 1, size)[0], 8)), size, "eight copies of noise")
 	}
 }
 
