@@ -2,9 +2,9 @@
 // the environment, and turns them into options for franz-go, package codec,
 // package producer and package streams.
 //
-// A file that works with Kafka's own tools works here, provided that its keys
-// and certificates are PEM. The variable KPRESS_LINGER_MS overrides the key
-// linger.ms, and so on for every key. An empty value unsets its key.
+// The files are those of Kafka's own tools, with keys and certificates in PEM.
+// The variable KPRESS_LINGER_MS overrides the key linger.ms, and so on for every
+// key. An empty value unsets its key.
 //
 // A bad value is an error, an unknown key is a warning, and a security setting
 // that cannot be honoured is an error. Passwords and private keys appear in

@@ -149,26 +149,34 @@ func (l *loader) parseValues() *Config {
 			c.printed = append(c.printed, name+"="+hidden)
 			continue
 		}
-		if mayHoldSecret.MatchString(e.value) {
-			l.fail(name, "its value holds what looks like a credential; if its line ends in a backslash, that joins the next line to it")
+		if swallowed.MatchString(e.value) {
+			l.fail(name, "its value holds a security setting or a private key; a backslash at the end of a line joins the next to it")
 			continue
+		}
+		shown := e.value
+		if mayHoldSecret.MatchString(shown) {
+			shown = hidden
 		}
 		v, err := k.parse(e.value)
 		if err != nil {
-			l.fail(name, "%s is not valid; %w", quote(e.value), err)
+			l.fail(name, "%s is not valid; %w", quote(shown), err)
 			continue
 		}
 		c.values[name] = v
-		c.printed = append(c.printed, name+"="+e.value)
+		c.printed = append(c.printed, name+"="+shown)
 	}
 	return c
 }
 
 const hidden = "[hidden]"
 
-// mayHoldSecret matches a value that has swallowed a secret's line, a private
-// key in place of its path, and a URL with a password.
-var mayHoldSecret = regexp.MustCompile(`(?i)password\s*[=:]|(sasl|ssl\.\w+)\.password|sasl\.jaas\.config|PRIVATE KEY-|:[^\s,/\\]*@`)
+var (
+	// swallowed matches a value that has taken in a line about security, or is
+	// a private key in place of its path.
+	swallowed = regexp.MustCompile(`(sasl\.password|sasl\.jaas\.config|security\.protocol)[\s=:]|PRIVATE KEY-`)
+	// mayHoldSecret matches a value that is better not shown, such as a URL with a user.
+	mayHoldSecret = regexp.MustCompile(`(?i)password|secret|@`)
+)
 
 func quote(value string) string {
 	const longest = 100

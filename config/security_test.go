@@ -144,6 +144,7 @@ func TestSecurityIsNeverIgnored(t *testing.T) {
 		"bootstrap.servers=SASL_SSL://a:1":                                            "asks for TLS",
 		"ssl.truststore.location=ca.pem":                                              "PLAINTEXT, which would ignore it",
 		ssl + "sasl.username=u":                                                       "SSL, which would ignore it",
+		"state.dir=C:\\\nsecurity.protocol=SSL":                                       "joins the next",
 		"config.providers=file":                                                       "KPRESS_SASL_PASSWORD",
 		ssl + "ssl.crl.location=crl.pem":                                              "cannot honour",
 		ssl + "ssl.cipher.suites=TLS_AES_128":                                         "cipher suites",

@@ -70,12 +70,13 @@ func TestSavedFormsReadAlike(t *testing.T) {
 
 func TestEscapes(t *testing.T) {
 	for written, want := range map[string]string{
-		`\uD83D\ude00`:   "😀",
-		`\\uD83D\\uDE00`: `\uD83D\uDE00`,
-		`C:\\kafka\\`:    `C:\kafka\`,
-		`a=b#c!d`:        "a=b#c!d",
-		"a\\\n#b":        "a#b",
-		`${a}${`:         "${a}${",
+		`\uD83D\ude00`:    "😀",
+		`\\uD83D\\uDE00`:  `\uD83D\uDE00`,
+		`C:\\kafka\\`:     `C:\kafka\`,
+		`password:1@host`: "password:1@host",
+		`a=b#c!d`:         "a=b#c!d",
+		"a\\\n#b":         "a#b",
+		`${a}${`:          "${a}${",
 	} {
 		if got := mustParse(t, "client.id="+written+"\nacks=all").ClientID(); got != want {
 			t.Errorf("%s read as %q, want %q", written, got, want)

@@ -9,12 +9,12 @@ import (
 
 func Example() {
 	data, _ := serde.Int32().Serialize("counts", 258)
-	fmt.Println(data)
+	fmt.Printf("% x\n", data)
 
 	_, err := serde.Int64().Deserialize("counts", data)
 	fmt.Println(err)
 	// Output:
-	// [0 0 1 2]
+	// 00 00 01 02
 	// serde: invalid data: int64 takes 8 bytes, not 4
 }
 

@@ -224,7 +224,7 @@ func (j *produceJob) sendFile(ctx context.Context, name string, in io.Reader) er
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		in = file
 	}
 	reader := lines.NewReader(in)
