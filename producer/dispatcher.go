@@ -50,7 +50,7 @@ func newDispatcher(logger *slog.Logger) *dispatcher {
 
 // run queues fn for h, which is done. It never blocks.
 func (d *dispatcher) run(h *Handle, fn func(Result, error)) {
-	key := topicPartition{h.topic, h.partition}
+	key := topicPartition{h.record.Topic, h.record.Partition}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	q := d.latest

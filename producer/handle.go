@@ -23,20 +23,18 @@ type Result struct {
 // The handles of a partition are done in the order of their sends, except that a
 // record that is refused outright, such as an oversized one, fails at once.
 type Handle struct {
-	// There is one for each record, so its size shows in the throughput.
+	// There is one for each record, so its size shows in the throughput. A pool
+	// of records costs more in cache misses than it saves.
+	record kgo.Record // the client's until the handle is done
 	values valuesOnly
 	sender *sender
+	serial uint64 // of its ticket
+	size   int32  // what it counts for in the buffer
 
+	finished bool // guarded by mu, as are then and rest
 	mu       sync.Mutex
-	finished bool
-
-	partition int32
-	topic     string
-	offset    int64
-	unixMilli int64 // negative for none
-
-	then func(Result, error) // the first continuation
-	rest *rest
+	then     func(Result, error) // the first continuation
+	rest     *rest
 }
 
 // rest holds what most handles never need.
@@ -154,11 +152,8 @@ func gaveUp(ctx context.Context) error {
 
 // outcome and err are for a handle that is done, and so no longer changes.
 func (h *Handle) outcome() (Result, error) {
-	r := Result{Topic: h.topic, Partition: h.partition, Offset: h.offset}
-	if h.unixMilli >= 0 {
-		r.Timestamp = time.UnixMilli(h.unixMilli)
-	}
-	return r, h.err()
+	r := &h.record
+	return Result{r.Topic, r.Partition, r.Offset, r.Timestamp}, h.err()
 }
 
 func (h *Handle) err() error {
@@ -168,15 +163,17 @@ func (h *Handle) err() error {
 	return h.rest.err
 }
 
-// finish gives h the outcome of r.
-func (h *Handle) finish(r *kgo.Record, err error) {
+func (h *Handle) finish(err error) {
+	// A handle that is kept must not keep the record's bytes.
+	r := &h.record
+	r.Key, r.Value, r.Headers = nil, nil, nil
+	if err != nil || h.sender.noAcks {
+		r.Offset = -1
+	}
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.finished = true
-	h.topic, h.partition, h.offset, h.unixMilli = r.Topic, r.Partition, r.Offset, r.Timestamp.UnixMilli()
-	if err != nil || h.sender.noAcks {
-		h.offset = -1
-	}
 	if err != nil {
 		h.needRest().err = err
 	}

@@ -84,14 +84,13 @@ func New[K, V any](ctx context.Context, keys serde.Serde[K], values serde.Serde[
 // find ctx's values in kgo.Record.Context.
 func (p *Producer[K, V]) Send(ctx context.Context, to Target, r Record[K, V]) *Handle {
 	h := &Handle{sender: p.sender, values: valuesOnly{ctx}}
-	f := newFlight(h)
-	f.record.Topic, f.record.Partition = to.topic, partition.Any
-	err := p.fill(&f.record, to, &r)
+	h.record.Topic, h.record.Partition = to.topic, partition.Any
+	err := p.fill(&h.record, to, &r)
 	if err == nil {
-		err = p.sender.send(ctx, f)
+		err = p.sender.send(ctx, h)
 	}
 	if err != nil {
-		f.land(err)
+		h.finish(err)
 	}
 	return h
 }

@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -22,33 +23,47 @@ type sender struct {
 	connections   *connections
 	continuations *dispatcher
 	disconnect    sync.Once
-	expiry        expiry // for promises alone
+	expiry        expiry // for answered alone
 }
 
-// send hands f to the client, unless it returns an error.
-func (s *sender) send(ctx context.Context, f *flight) (err error) {
-	f.size = recordSize(&f.record)
-	now := time.Now()
-	if f.ticket, err = s.admit(ctx, f, now); err != nil {
+// send hands h's record to the client, unless it returns an error.
+func (s *sender) send(ctx context.Context, h *Handle) error {
+	r := &h.record
+	size, now := recordSize(r), time.Now()
+	if limit := min(s.buffer.maxBytes, math.MaxInt32); size > limit {
+		return fmt.Errorf("producer: a record of %d bytes for %s is larger than the buffer's %d (buffer.memory): %w",
+			size, r.Topic, limit, kerr.MessageTooLarge)
+	}
+	t, err := s.admit(ctx, size, now)
+	if err != nil {
 		return err
 	}
-	if f.record.Timestamp.IsZero() {
-		f.record.Timestamp = now
+	if r.Timestamp.IsZero() {
+		r.Timestamp = now
 	}
-	f.record.Context = &f.handle.values
-	s.client.Produce(f.ticket.deadline, &f.record, f.promise)
+	r.Context, h.serial, h.size = &h.values, t.serial, int32(size)
+	deadline := t.deadline
+	s.client.Produce(deadline, r, func(_ *kgo.Record, err error) { h.sender.answered(h, deadline, err) })
 	return nil
 }
 
-func (s *sender) admit(ctx context.Context, f *flight, now time.Time) (ticket, error) {
+// answered is called by the client, for one record at a time.
+func (s *sender) answered(h *Handle, deadline context.Context, err error) {
+	if err != nil {
+		err = s.explain(&h.record, err, deadline.Err() != nil)
+	} else if s.expiry.err != nil {
+		s.expiry = expiry{}
+	}
+	h.finish(err)
+	s.buffer.remove(h.serial, int64(h.size))
+}
+
+// admit finds room in the buffer.
+func (s *sender) admit(ctx context.Context, size int64, now time.Time) (ticket, error) {
 	if err := ctx.Err(); err != nil {
 		return ticket{}, fmt.Errorf("producer: the record was not sent: %w", err)
 	}
-	if f.size > s.buffer.maxBytes {
-		return ticket{}, fmt.Errorf("producer: a record of %d bytes for %s is larger than the buffer of %d (buffer.memory): %w",
-			f.size, f.record.Topic, s.buffer.maxBytes, kerr.MessageTooLarge)
-	}
-	t, err := s.buffer.tryAdd(f.size, now)
+	t, err := s.buffer.tryAdd(size, now)
 	if t.deadline != nil || err != nil {
 		return t, err
 	}
@@ -60,7 +75,7 @@ func (s *sender) admit(ctx context.Context, f *flight, now time.Time) (ticket, e
 		ctx, cancel = context.WithTimeout(ctx, *s.maxBlock)
 		defer cancel()
 	}
-	return s.buffer.add(ctx, f.size, s.stopLingering)
+	return s.buffer.add(ctx, size, s.stopLingering)
 }
 
 // stopLingering sends the batches that are waiting for more records.
@@ -105,4 +120,13 @@ func (s *sender) close(ctx context.Context) error {
 		return err
 	}
 	return s.continuations.wait(ctx)
+}
+
+// recordSize is what r counts for in the buffer.
+func recordSize(r *kgo.Record) int64 {
+	size := int64(len(r.Key)) + int64(len(r.Value))
+	for _, h := range r.Headers {
+		size += int64(len(h.Key)) + int64(len(h.Value))
+	}
+	return size
 }
