@@ -9,9 +9,11 @@ import (
 )
 
 // A buffer accounts for the records that the client holds. It makes senders wait
-// for room, and tells Flush when the records before it are gone.
+// for room, gives each record its deadline, and tells Flush when the records
+// before it are gone.
 type buffer struct {
 	maxRecords, maxBytes int64
+	deliveryTimeout      time.Duration // zero for none
 
 	turn chan struct{} // held by the first of the waiting senders, so that they go in order
 	room chan struct{} // wakes that sender
@@ -22,7 +24,8 @@ type buffer struct {
 	waiting        bool   // a sender is waiting, and others must queue behind it
 	closed         bool
 	watchers       []*watcher
-	deadlines      deadlines
+	cohort         *cohort
+	overdue        uint64 // records with lower serials are past their deadline
 }
 
 // A ticket is a record's place in the buffer.
@@ -40,11 +43,11 @@ type watcher struct {
 
 func newBuffer(maxRecords, maxBytes int64, deliveryTimeout time.Duration) *buffer {
 	return &buffer{
-		maxRecords: maxRecords,
-		maxBytes:   maxBytes,
-		turn:       make(chan struct{}, 1),
-		room:       make(chan struct{}, 1),
-		deadlines:  deadlines{timeout: deliveryTimeout},
+		maxRecords:      maxRecords,
+		maxBytes:        maxBytes,
+		deliveryTimeout: deliveryTimeout,
+		turn:            make(chan struct{}, 1),
+		room:            make(chan struct{}, 1),
 	}
 }
 
@@ -68,7 +71,7 @@ func (b *buffer) addLocked(size int64, now time.Time) (ticket, error) {
 	b.records++
 	b.bytes += size
 	b.next++
-	return ticket{b.next - 1, b.deadlines.at(now)}, nil
+	return ticket{b.next - 1, b.deadlineLocked(now)}, nil
 }
 
 // add waits for room. It calls makeRoom each time before it sleeps.
@@ -152,25 +155,38 @@ func (b *buffer) unwatch(w *watcher) (left int64) {
 	return w.left
 }
 
-// deadlines gives out the contexts that end at the delivery time-out. Records
-// sent at about the same time share one, and none gets less than its time.
-type deadlines struct {
-	timeout time.Duration // zero for none
-	current context.Context
-	until   time.Time // when current stops being given out
+// A cohort is the records, sent at about the same time, that share a deadline.
+type cohort struct {
+	deadline context.Context
+	until    time.Time // when it stops taking records
+	end      uint64    // the serial after its last
 }
 
-func (d *deadlines) at(now time.Time) context.Context {
+// deadlineLocked returns a context that ends no sooner than the delivery time-out
+// of the latest record.
+func (b *buffer) deadlineLocked(now time.Time) context.Context {
 	const never = 100 * 365 * 24 * time.Hour // and too near to overflowing
-	if d.timeout == 0 || d.timeout > never {
+	if b.deliveryTimeout == 0 || b.deliveryTimeout > never {
 		return context.Background()
 	}
-	if !now.Before(d.until) {
-		// A longer time-out gets a longer share, which bounds the live timers.
-		share := d.timeout / 32
+	if b.cohort == nil || !now.Before(b.cohort.until) {
+		span := b.deliveryTimeout / 32 // which bounds the live timers
 		ctx, cancel := context.WithCancel(context.Background())
-		time.AfterFunc(d.timeout+share, cancel)
-		d.current, d.until = ctx, now.Add(share)
+		c := &cohort{deadline: ctx, until: now.Add(span)}
+		time.AfterFunc(b.deliveryTimeout+span, func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.overdue = max(b.overdue, c.end)
+			cancel()
+		})
+		b.cohort = c
 	}
-	return d.current
+	b.cohort.end = b.next
+	return b.cohort.deadline
+}
+
+func (b *buffer) isOverdue(serial uint64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return serial < b.overdue
 }

@@ -45,7 +45,7 @@ func (s *sender) explain(r *kgo.Record, err error, overdue bool) error {
 	if overdue {
 		s.expiry = expiry{to, err}
 	}
-	timeout := s.buffer.deadlines.timeout
+	timeout := s.buffer.deliveryTimeout
 	switch {
 	case errors.Is(err, kgo.ErrClientClosed):
 		return fmt.Errorf("%w before %v acknowledged the record%s", ErrClosed, to, s.connections.trouble())

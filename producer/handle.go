@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -35,6 +36,12 @@ type Handle struct {
 	mu       sync.Mutex
 	then     func(Result, error) // the first continuation
 	rest     *rest
+}
+
+// handleOf returns the handle that holds r. A closure for each record would find
+// it too, at the price of an allocation and a cache miss.
+func handleOf(r *kgo.Record) *Handle {
+	return (*Handle)(unsafe.Add(unsafe.Pointer(r), -int(unsafe.Offsetof(Handle{}.record))))
 }
 
 // rest holds what most handles never need.

@@ -42,15 +42,16 @@ func (s *sender) send(ctx context.Context, h *Handle) error {
 		r.Timestamp = now
 	}
 	r.Context, h.serial, h.size = &h.values, t.serial, int32(size)
-	deadline := t.deadline
-	s.client.Produce(deadline, r, func(_ *kgo.Record, err error) { h.sender.answered(h, deadline, err) })
+	s.client.Produce(t.deadline, r, answered)
 	return nil
 }
 
 // answered is called by the client, for one record at a time.
-func (s *sender) answered(h *Handle, deadline context.Context, err error) {
+func answered(r *kgo.Record, err error) {
+	h := handleOf(r)
+	s := h.sender
 	if err != nil {
-		err = s.explain(&h.record, err, deadline.Err() != nil)
+		err = s.explain(r, err, s.buffer.isOverdue(h.serial))
 	} else if s.expiry.err != nil {
 		s.expiry = expiry{}
 	}
