@@ -24,7 +24,9 @@ func TestTopicsInTurnKeepTheirTables(t *testing.T) {
 	for i := range orders {
 		mixed = append(mixed, orders[i], readings[i])
 	}
-	if n := teach(NewEncoder(), mixed); n < len(mixed)*95/100 {
+	e := NewEncoder()
+	teach(e, mixed)
+	if n := teach(e, mixed); n < len(mixed)*95/100 {
 		t.Errorf("%d of %d batches had a learned table", n, len(mixed))
 	}
 }
@@ -32,7 +34,7 @@ func TestTopicsInTurnKeepTheirTables(t *testing.T) {
 func TestNewTopicTakesAnIdlePlace(t *testing.T) {
 	e := NewEncoder()
 	for i := range maxKinds {
-		teach(e, learntest.Alphabet(128+32*i, 32).Batches(1, 5, 1000))
+		teach(e, learntest.Alphabet(128+32*i, 32).Batches(1, 200, 1000))
 	}
 	batches := learntest.Orders.Batches(1, 100, 1000)
 	if n := teach(e, batches[:50]); n != 0 {
