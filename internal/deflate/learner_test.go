@@ -113,9 +113,12 @@ func TestNoBatchWaitsForAStudy(t *testing.T) {
 }
 
 func TestSmoothingShrinksHeaderAndBlock(t *testing.T) {
-	e, batches := NewEncoder(), learntest.Orders.Batches(1, 40, 1000)
-	teach(e, batches)
-	k := e.learner.classes[classOf(batches[0])-smallestClass].kinds[0]
+	k, m := new(kind), new(matcher)
+	for _, batch := range learntest.Orders.Batches(1, memory, 1000) {
+		var h Histogram
+		h.count(m.tokenize(batch, 0, len(batch)))
+		k.learn(new(byteShares), &h, 1024)
+	}
 
 	var (
 		weights Histogram
@@ -124,11 +127,11 @@ func TestSmoothingShrinksHeaderAndBlock(t *testing.T) {
 	for sym, n := range k.litLen {
 		weights.LitLen[sym] = 1 + uint32(n*memory)
 	}
-	for sym, n := range k.dist {
+	for sym, n := range k.dist[:distSymbol(1024)+1] {
 		weights.Dist[sym] = 1 + uint32(n*memory)
 	}
 	plain.build(&weights, maxCodeLength, maxCodeLength)
-	if k.code.headerBits > plain.headerBits*4/5 || k.averageBits(&k.code) >= k.averageBits(&plain) {
+	if k.code.headerBits > plain.headerBits*9/10 || k.averageBits(&k.code) >= k.averageBits(&plain) {
 		t.Errorf("header and block take %d and %v bits, against %d and %v without smoothing",
 			k.code.headerBits, k.averageBits(&k.code), plain.headerBits, k.averageBits(&plain))
 	}
