@@ -17,6 +17,9 @@ func SeeDevice() { thisHost = server().addFunction("0000:6b:00.2", "0x4941", "8"
 
 func SeeNoDevice() { thisHost = layout{}.host() }
 
+// Silenced reports whether the loaded QATzip can be told not to print errors.
+func Silenced() bool { return api.set_log_level != nil }
+
 // Idle reports whether every slot is back and no job is stuck.
 func Idle() bool { return len(theDevice.idle) == cap(theDevice.idle) && theDevice.stuck.Load() == 0 }
 

@@ -117,7 +117,7 @@ func simulate(t *testing.T, test func(sim *panel)) {
 	if !isChild() {
 		path := filepath.Join(t.TempDir(), "panel")
 		must(t, os.WriteFile(path, make([]byte, size), 0o600))
-		if stderr := rerun(t, "LD_PRELOAD="+simulatorLibrary(t), panelVariable+"="+path); stderr != "" {
+		if stderr := rerun(t, "LD_PRELOAD="+simulatorLibrary(t), panelVariable+"="+path); stderr != "" && qat.Silenced() {
 			t.Errorf("standard error: %s", stderr)
 		}
 		return
