@@ -132,7 +132,7 @@ func (f *benchFlags) input(cmd *cobra.Command, paths []string, status *progress)
 	}
 	sampler := sample.Sampler{
 		Connect:  func(opts ...kgo.Opt) (*kgo.Client, error) { return connect(cmd.Context(), cfg, opts...) },
-		Patience: 15 * time.Second,
+		Patience: 10 * time.Second,
 		Progress: func(size int) { status.printf("Reading %s: %v", printable(f.topic), byteSize(size)) },
 	}
 	s, err := sampler.Topic(cmd.Context(), f.topic, int(f.sampleSize))

@@ -24,6 +24,9 @@ import (
 // firstWindow is how many offsets are read to learn the size of the records.
 const firstWindow = 64
 
+// firstWait is how long the first records may take to arrive.
+const firstWait = 30 * time.Second
+
 // A Sample is some recent records, partition after partition.
 type Sample struct {
 	*workload.Workload
@@ -128,13 +131,13 @@ func (s Sampler) read(ctx context.Context, topic string, spans map[int32]span, s
 	defer client.Close()
 
 	records, got := map[int32][]workload.Record{}, 0
-	for len(spans) > 0 && got < size {
-		pollCtx, cancel := context.WithTimeout(ctx, s.Patience)
+	for polls, wait := 0, firstWait; len(spans) > 0 && got < size; polls, wait = polls+1, s.Patience {
+		pollCtx, cancel := context.WithTimeout(ctx, wait)
 		fetches := client.PollFetches(pollCtx)
 		cancel()
 		if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			if stored.none() {
-				return nil, fmt.Errorf("no records arrived in %v", s.Patience)
+			if polls == 0 {
+				return nil, fmt.Errorf("no records arrived in %v", wait)
 			}
 			break
 		} else if err != nil {
@@ -195,12 +198,6 @@ func (b *storedBatches) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32
 	if m.UncompressedBytes != markerSize {
 		b.batches++
 	}
-}
-
-func (b *storedBatches) none() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.packed == 0
 }
 
 func (b *storedBatches) describe(s *Sample) {

@@ -123,7 +123,7 @@ func TestLogWhoseLastOffsetsAreGone(t *testing.T) {
 		}}}
 		return resp, nil, true
 	})
-	s.Patience = 3 * time.Second
+	s.Patience = 100 * time.Millisecond
 	if got, err := s.Topic(t.Context(), "t", 1<<20); err != nil || len(got.Records) != 10 || !got.Partial {
 		t.Errorf("got %+v, %v; want the 10 records that are there", got, err)
 	}
