@@ -5,7 +5,7 @@ package czstd
 /*
 #include <stddef.h>
 
-// The part of libzstd's stable interface that is used here. Its header lies
+// The part of libzstd's interface that is used here. Its header lies
 // inside another module, out of the include path.
 typedef struct ZSTD_CCtx_s ZSTD_CCtx;
 typedef struct ZSTD_DCtx_s ZSTD_DCtx;
@@ -22,7 +22,24 @@ size_t ZSTD_decompressDCtx(ZSTD_DCtx *, void *, size_t, const void *, size_t);
 const char *ZSTD_getErrorName(size_t);
 const char *ZSTD_versionString(void);
 
-enum { reset_session_and_parameters = 3, c_compressionLevel = 100, c_windowLog = 101 };
+// Outside the stable interface, but exported by shared builds too.
+typedef struct { int windowLog, chainLog, hashLog, searchLog, minMatch, targetLength, strategy; } ZSTD_compressionParameters;
+ZSTD_compressionParameters ZSTD_getCParams(int level, unsigned long long size, size_t dictionary);
+
+enum { reset_session_and_parameters = 3 };
+enum { c_compressionLevel = 100, c_windowLog, c_hashLog, c_chainLog, c_searchLog, c_minMatch, c_targetLength, c_strategy };
+
+// Java does not tell libzstd a batch's size. Told of one below 256 KiB, libzstd
+// searches in other ways, which on some data fall well short of Java's ratio.
+static void kpress_zstd_search_like_java(ZSTD_CCtx *ctx, int level) {
+	ZSTD_compressionParameters p = ZSTD_getCParams(level, 0, 0);
+	ZSTD_CCtx_setParameter(ctx, c_hashLog, p.hashLog);
+	ZSTD_CCtx_setParameter(ctx, c_chainLog, p.chainLog);
+	ZSTD_CCtx_setParameter(ctx, c_searchLog, p.searchLog);
+	ZSTD_CCtx_setParameter(ctx, c_minMatch, p.minMatch);
+	ZSTD_CCtx_setParameter(ctx, c_targetLength, p.targetLength);
+	ZSTD_CCtx_setParameter(ctx, c_strategy, p.strategy);
+}
 
 typedef struct { size_t result, footprint; } kpress_zstd_outcome;
 
@@ -32,6 +49,9 @@ static kpress_zstd_outcome kpress_zstd_compress(ZSTD_CCtx *ctx, int level, int w
 	ZSTD_CCtx_reset(ctx, reset_session_and_parameters);
 	ZSTD_CCtx_setParameter(ctx, c_compressionLevel, level);
 	ZSTD_CCtx_setParameter(ctx, c_windowLog, windowLog);
+	if (level > 1) {
+		kpress_zstd_search_like_java(ctx, level);
+	}
 	size_t result = ZSTD_compress2(ctx, dst, room, src, size);
 	return (kpress_zstd_outcome){result, ZSTD_sizeof_CCtx(ctx)};
 }

@@ -33,17 +33,12 @@ func init() {
 type compressor struct{ level int }
 
 func (c compressor) Compress(dst, src []byte) ([]byte, error) {
-	level, windowLog := c.level, 0
-	switch {
-	case level > highestNarrowLevel:
+	windowLog := 0
+	if c.level > highestNarrowLevel {
 		windowLog = maxWindowLog
-	case (level == 11 || level == 12) && len(src) <= 16<<10:
-		// Java does not tell libzstd the size. Told of a small one, libzstd picks
-		// settings for these levels that fall short of Java's ratio.
-		level = 13
 	}
 	out := slices.Grow(dst, len(src)+len(src)>>8+64) // ZSTD_COMPRESSBOUND
-	n, err := encodeFrame(out[len(out):cap(out)], src, level, windowLog)
+	n, err := encodeFrame(out[len(out):cap(out)], src, c.level, windowLog)
 	if err != nil {
 		return dst, err
 	}
