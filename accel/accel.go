@@ -56,6 +56,9 @@ type Provider struct {
 	// LevelsOnly marks a compressor that pays off only when a level is set.
 	// With none, it too is used only when asked for by name.
 	LevelsOnly bool
+	// MinDecompressSize is the compressed size from which the decompressor pays
+	// off. Smaller batches pass it by, uncounted, unless it was asked for by name.
+	MinDecompressSize int
 
 	// Probe prepares the provider and describes what it found, such as an
 	// instruction set. Its error says why the provider cannot run on this host

@@ -20,6 +20,7 @@ type link struct {
 	name         string
 	compressor   accel.Compressor
 	decompressor accel.Decompressor
+	minSize      int // of the input that it is offered
 	health       health
 	counters     counters
 }
@@ -48,6 +49,9 @@ func (c chain) run(dst, src []byte, limit int) ([]byte, error) {
 }
 
 func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
+	for len(src) < c[0].minSize {
+		c = c[1:]
+	}
 	l, rest := c[0], c[1:]
 	if len(rest) == 0 {
 		return l.call(dst, src, limit)

@@ -30,6 +30,7 @@ type ProviderInfo struct {
 	CompressPriority   int
 	DecompressPriority int
 	LevelsOnly         bool // it compresses only if a level is set, or it is asked for by name
+	MinDecompressSize  int  // smaller batches pass it by, unless it is asked for by name
 }
 
 // Providers describes every registered provider, by codec and then by falling
@@ -39,7 +40,7 @@ func Providers() []ProviderInfo {
 	for t := Gzip; t <= Zstd; t++ {
 		for _, c := range byPriority(registered(t), Compression) {
 			info := ProviderInfo{
-				Name: c.Name, Type: t, LevelsOnly: c.LevelsOnly,
+				Name: c.Name, Type: t, LevelsOnly: c.LevelsOnly, MinDecompressSize: c.MinDecompressSize,
 				Compresses: c.offers(Compression), CompressPriority: c.CompressPriority,
 				Decompresses: c.offers(Decompression), DecompressPriority: c.DecompressPriority,
 			}

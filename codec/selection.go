@@ -73,6 +73,9 @@ func (s *settings) newChain(d Direction, candidates []*candidate) (chain, error)
 		l, err := newLink(c.Provider, d, s.level, logger)
 		switch {
 		case err == nil:
+			if d == Decompression && c.Name != s.first {
+				l.minSize = c.MinDecompressSize
+			}
 			links = append(links, l)
 		case errors.Is(err, accel.ErrDeclined):
 			if c.Name == s.first {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/testinput"
 )
 
 func chainNames(stats []codec.ProviderStats) string {
@@ -153,6 +154,19 @@ func TestLevelsOnlyProviderNeedsALevelOrItsName(t *testing.T) {
 	for i, opt := range []codec.Option{nil, codec.WithLevel(3), codec.WithProvider("thorough")} {
 		if got := mustNew(t, codec.LZ4, thorough, opt).Provider(codec.Compression); (got == "thorough") != (i > 0) {
 			t.Errorf("option %d chose %s", i, got)
+		}
+	}
+}
+
+func TestSmallBatchesPassByAProviderUnlessItIsNamed(t *testing.T) {
+	f := newFake(t, "bulk", 1)
+	f.MinDecompressSize = 100
+	for want, opt := range map[uint64]codec.Option{1: nil, 2: codec.WithProvider("bulk")} {
+		c := mustNew(t, codec.Snappy, f.option(), opt)
+		checkRoundTrip(t, c, testinput.Random(1, 90))
+		checkRoundTrip(t, c, testinput.Random(1, 100))
+		if s := c.Stats(); s.Decompress[0].Batches != want || s.Decompress[0].Fallbacks != 0 || s.Compress[0].Batches != 2 {
+			t.Errorf("%+v, want %d batches decompressed by bulk", s, want)
 		}
 	}
 }

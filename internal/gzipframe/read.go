@@ -44,7 +44,11 @@ func Decode(dst, src []byte, limit int, inflater Inflater) ([]byte, error) {
 	out := outputs.Get().(*buffer.Output)
 	defer outputs.Put(out)
 	*out = buffer.New(dst, limit)
-	out.Expect(SizeHint(src))
+	// Every decoder that is tried would pay for a false size, so an unusually
+	// large one has to be earned by decoding.
+	if size := SizeHint(src); size <= 1<<20 || size/64 <= len(src) {
+		out.Expect(size)
+	}
 	for {
 		body, err := SkipHeader(src)
 		if err == nil {
