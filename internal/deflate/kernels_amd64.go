@@ -4,7 +4,7 @@ package deflate
 
 import "github.com/klauspost/cpuid/v2"
 
-var useAssembly = cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.LZCNT)
+var useAssembly = cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.LZCNT, cpuid.POPCNT)
 
 func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 	if useAssembly {

@@ -53,6 +53,7 @@ func (m *matcher) tokenize(batch []byte, start, end int) []token {
 		hashBits := min(bits.Len(uint(end))+1, maxHashBits)
 		clear(m.seen[:1<<hashBits])
 		m.hashShift, m.floor, m.latest = uint(64-hashBits), chunkSize, 0
+		clear(m.window[chunkSize-8 : chunkSize])
 		copy(m.window[chunkSize:], batch[:end])
 	}
 	end += chunkSize - start

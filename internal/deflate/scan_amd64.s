@@ -190,6 +190,7 @@ emit:
 	MOVL   BX, 4(OUT)
 	ADDQ   $8, OUT
 
+	RECORD(2)
 	RECORD(1)
 	MOVQ POS, LITERALS
 	JMP  search
