@@ -21,21 +21,22 @@ import (
 // BenchmarkProducerCPU reports the CPU time, user and system, that this whole
 // process spends for each megabyte that a franz-go client sends with gzip to the
 // broker. The clients take turns. "none" does not compress, and so shows the
-// cost of the client itself. The last batch size is franz-go's default.
+// cost of the client itself. The first batch size is franz-go's default.
 func BenchmarkProducerCPU(b *testing.B) {
 	corpus := loadCorpus(b)
-	for _, size := range []batchSize{{"16KiB", 16 << 10}, {"1MB", 1_000_012}} {
-		b.Run(fmt.Sprintf("size=%s/data=%s", size.name, dataName(corpus)), func(b *testing.B) {
+	small, large := batchSize{"16KiB", 16 << 10}, batchSize{"1MB", 1_000_012}
+	for _, to := range []target{{large, 1}, {small, 16}, {small, 1}} {
+		b.Run(fmt.Sprintf("size=%s/partitions=%d/data=%s", to.size.name, to.partitions, dataName(corpus)), func(b *testing.B) {
 			set, err := codec.NewSet(codec.Gzip)
 			if err != nil {
 				b.Fatal(err)
 			}
 			gzip := kgo.ProducerBatchCompression(kgo.GzipCompression())
 			var (
-				stock     = newSender(b, "stock", size, gzip)
-				streaming = newSender(b, "streaming", size, gzip, kgo.StreamingCompression())
-				ours      = newSender(b, "kpress", size, franz.Opts(set)...)
-				none      = newSender(b, "none", size, kgo.ProducerBatchCompression(kgo.NoCompression()))
+				stock     = newSender(b, "stock", to, gzip)
+				streaming = newSender(b, "streaming", to, gzip, kgo.StreamingCompression())
+				ours      = newSender(b, "kpress", to, franz.Opts(set)...)
+				none      = newSender(b, "none", to, kgo.ProducerBatchCompression(kgo.NoCompression()))
 				senders   = []*sender{stock, streaming, ours, none}
 			)
 			for _, s := range senders {
@@ -60,6 +61,13 @@ func BenchmarkProducerCPU(b *testing.B) {
 	}
 }
 
+// A target sets the share of CPU that goes to requests, since each carries at
+// most one batch for each partition.
+type target struct {
+	size       batchSize
+	partitions int32
+}
+
 // A sender is one client with a topic of its own, and what it has cost.
 type sender struct {
 	name          string
@@ -70,11 +78,11 @@ type sender struct {
 	plain, packed atomic.Int64
 }
 
-func newSender(b *testing.B, name string, size batchSize, opts ...kgo.Opt) *sender {
+func newSender(b *testing.B, name string, to target, opts ...kgo.Opt) *sender {
 	b.Helper()
-	s, brokers := &sender{name: name, largest: size.bytes - 256}, harness.Brokers(b)
+	s, brokers := &sender{name: name, largest: to.size.bytes - 256}, harness.Brokers(b)
 	s.client = harness.Client(b, brokers, append(opts, kgo.WithHooks(s),
-		kgo.DefaultProduceTopic(harness.Topic(b, brokers, 1)), kgo.ProducerBatchMaxBytes(int32(size.bytes)))...)
+		kgo.DefaultProduceTopic(harness.Topic(b, brokers, to.partitions)), kgo.ProducerBatchMaxBytes(int32(to.size.bytes)))...)
 	return s
 }
 
@@ -91,11 +99,10 @@ func (s *sender) send(b *testing.B, corpus []*workload.Workload) {
 	start := processTime(b)
 	for _, w := range corpus {
 		for _, r := range w.Records {
-			if r.Size() > s.largest {
-				continue
+			if size := len(r.Key) + len(r.Value); size <= s.largest {
+				s.client.Produce(ctx, &kgo.Record{Key: r.Key, Value: r.Value}, promise)
+				s.sent += size
 			}
-			s.client.Produce(ctx, &kgo.Record{Key: r.Key, Value: r.Value}, promise)
-			s.sent += r.Size()
 		}
 	}
 	flushErr := s.client.Flush(b.Context())
