@@ -27,8 +27,12 @@ func (t *task) runActive(ctx context.Context, d duty) error {
 			return err
 		}
 	}
+	began := time.Now()
 	if err := t.restore(ctx, d); err != nil {
 		return err
+	}
+	if len(t.stores) > 0 {
+		t.logger.Info("streams: restored", "task", taskID(t.id), "records", t.replayed, "took", time.Since(began).Round(time.Millisecond))
 	}
 	a := &activeTask{
 		pipeline: newPipeline(&builder{settings: t.settings}, t.sub, taskID(t.id), t.stores),

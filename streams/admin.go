@@ -219,8 +219,10 @@ func (a admin) listOffset(ctx context.Context, tp TopicPartition, timestamp int6
 }
 
 // committed returns the group's offset, or -1. While a transaction may still
-// change it, the broker refuses to answer, and committed waits.
+// change it, the broker refuses to answer, and committed waits for a while.
 func (a admin) committed(ctx context.Context, group string, tp TopicPartition) (offset int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	req := kmsg.NewPtrOffsetFetchRequest()
 	req.Group, req.RequireStable = group, true
 	req.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: tp.Topic, Partitions: []int32{tp.Partition}}}

@@ -24,7 +24,7 @@ func clientID(owner string, role Role) string { return owner + "-" + string(role
 // clientOptions returns, in rising order of precedence, our defaults, the user's
 // settings, and the options that the runtime depends on.
 func (s *settings) clientOptions(role Role, owner string, required ...kgo.Opt) []kgo.Opt {
-	opts := append(s.config.ClientOpts(), kgo.WithLogger(clientLogger{s.logger.With("client", clientID(owner, role))}))
+	opts := append(s.config.ClientOpts(), kgo.WithLogger(clientLogger{s.logger.With("client", clientID(owner, role)), &s.clientLog}))
 	opts = slices.Insert(opts, 0, kgo.MetadataMinAge(250*time.Millisecond))
 	switch role {
 	case RoleProducer:
@@ -58,13 +58,17 @@ func (r *runtime) newClient(role Role, owner string, required ...kgo.Opt) (*kgo.
 	return cl, nil
 }
 
-// clientLogger passes on a client's warnings, which tell why it is stalled.
-type clientLogger struct{ logger *slog.Logger }
+// clientLogger passes on a client's warnings, which tell why it is stalled. They are
+// throttled, since every client repeats the same one while a broker is down.
+type clientLogger struct {
+	logger   *slog.Logger
+	throttle *throttle
+}
 
 func (clientLogger) Level() kgo.LogLevel { return kgo.LogLevelWarn }
 
 func (l clientLogger) Log(_ kgo.LogLevel, msg string, keyvals ...any) {
-	l.logger.Warn(msg, keyvals...)
+	l.throttle.do(func() { l.logger.Warn(msg, keyvals...) })
 }
 
 // ask sends a request, and bounds the client's own retries.

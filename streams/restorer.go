@@ -130,6 +130,7 @@ func (t *task) applier(part *storePart, end int64) func([]*kgo.Record) error {
 				n++
 			}
 		}
+		t.replayed += n
 		t.count(Stats{Restored: n})
 		cp := part.Checkpoint()
 		cp.Offset = records[len(records)-1].Offset + 1

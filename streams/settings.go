@@ -43,7 +43,7 @@ type settings struct {
 	defaultKeySerde, defaultValueSerde any
 	errorPolicy                        errorPolicy
 	deadLetterTopic                    string
-	badRecordLog                       throttle
+	badRecordLog, clientLog            throttle
 }
 
 func newSettings(opts []Option) (*settings, error) {

@@ -42,6 +42,8 @@ type task struct {
 	id     assign.Task
 	sub    *subtopology
 	stores []*storePart // nil while closed
+	// replayed counts the records of the latest restore.
+	replayed int64
 
 	// hasState and current tell the leader how much this instance would have to restore.
 	hasState, current atomic.Bool
@@ -219,6 +221,7 @@ func (t *task) restore(ctx context.Context, d duty) error {
 	if err := t.openStores(); err != nil {
 		return err
 	}
+	t.replayed = 0
 	replays := make([]*replay, len(t.stores))
 	for i, part := range t.stores {
 		// The end counts open transactions, which may be a former owner's last commit.
