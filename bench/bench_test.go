@@ -62,12 +62,16 @@ func TestRatioIsTotalOverTotal(t *testing.T) {
 	}
 }
 
-func TestWorkPassedOnIsReported(t *testing.T) {
-	h := &heat{typ: codec.Gzip, direction: measure.Compress}
+func TestCreditGoesToWhoDidTheWork(t *testing.T) {
+	h := &heat{typ: codec.Gzip, direction: measure.Decompress}
+	h.add(Result{Provider: "picky", Default: true}, measure.Contender{})
 	h.add(Result{Provider: "picky"}, measure.Contender{})
-	h.entries[0].countShare(codec.Stats{Compress: []codec.ProviderStats{{Name: "picky", BytesIn: 10}, {Name: "go", BytesIn: 30}}})
-	if got := h.results()[0].PassedOn; got != 0.75 {
-		t.Errorf("got %v, want 0.75", got)
+	for _, e := range h.entries {
+		e.countShare(codec.Stats{Decompress: []codec.ProviderStats{{Name: "picky", BytesOut: 10}, {Name: "go", BytesOut: 30}}})
+	}
+	got := h.results()
+	if got[0].Provider != "go" || got[0].PassedOn != 0.25 || got[1].Provider != "picky" || got[1].PassedOn != 0.75 {
+		t.Errorf("got %+v", got)
 	}
 }
 

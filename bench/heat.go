@@ -38,7 +38,7 @@ type entry struct {
 	contender measure.Contender
 
 	first, timed measure.Tally
-	own, handled uint64 // bytes that the named provider took, and that all did
+	handled      map[string]uint64 // uncompressed bytes, by provider
 }
 
 func plan(s settings) ([]*heat, error) {
@@ -80,7 +80,7 @@ func newHeat(t codec.Type, d measure.Direction, defaultsOnly bool) (*heat, error
 
 func (h *heat) add(r Result, c measure.Contender) {
 	r.Codec = h.typ
-	h.entries = append(h.entries, &entry{Result: r, contender: c})
+	h.entries = append(h.entries, &entry{Result: r, contender: c, handled: map[string]uint64{}})
 }
 
 // addProviders adds the provider that kpress picks at level, then the others that take it.
@@ -99,7 +99,9 @@ func (h *heat) addProviders(level int, defaultsOnly bool) error {
 		return nil
 	}
 	for _, p := range codec.Providers() {
-		if p.Type != h.typ || !p.Available || p.Name == picked {
+		// One that leaves small batches to others takes them all when it is named.
+		same := p.Name == picked && (h.direction == measure.Compress || p.MinDecompressSize == 0)
+		if p.Type != h.typ || !p.Available || same {
 			continue
 		}
 		required := append(slices.Clip(opts), codec.RequireProvider(p.Name))
@@ -149,29 +151,46 @@ func (h *heat) record(race *measure.Race) {
 }
 
 func (e *entry) countShare(stats codec.Stats) {
-	for _, p := range slices.Concat(stats.Compress, stats.Decompress) {
-		e.handled += p.BytesIn
-		if p.Name == e.Provider {
-			e.own += p.BytesIn
+	for _, p := range stats.Compress {
+		e.handled[p.Name] += p.BytesIn
+	}
+	for _, p := range stats.Decompress {
+		e.handled[p.Name] += p.BytesOut
+	}
+}
+
+// credit returns the entry's provider, which is the busiest if none was named,
+// and the share of the work that others did.
+func (e *entry) credit() (provider string, others float64) {
+	provider = e.Provider
+	var total uint64
+	for name, n := range e.handled {
+		total += n
+		if e.Default && n > e.handled[provider] {
+			provider = name
 		}
 	}
+	return provider, float64(total-e.handled[provider]) / float64(max(total, 1))
 }
 
 func (h *heat) results() []Result {
 	peer := h.entries[0]
-	results := make([]Result, len(h.entries))
-	for i, e := range h.entries {
+	var results []Result
+	for _, e := range h.entries {
 		r := e.Result
+		r.Provider, r.PassedOn = e.credit()
 		r.Ratio = e.first.Ratio()
 		r.RatioMultiple = r.Ratio / peer.first.Ratio()
 		r.Speed = e.timed.Speed()
 		r.SpeedMultiple = r.Speed / peer.timed.Speed()
 		r.Cores = 100 / r.Speed
 		r.ElapsedSpeed = float64(e.timed.Plain) / 1e6 / max(e.timed.Elapsed, 1).Seconds()
-		if e.handled > 0 {
-			r.PassedOn = 1 - float64(e.own)/float64(e.handled)
+		// Naming the provider that did nearly all of the default's work adds nothing.
+		if !slices.ContainsFunc(results, func(earlier Result) bool {
+			return earlier.Provider == r.Provider && earlier.Level == r.Level && earlier.PassedOn < 0.05
+		}) {
+			results = append(results, r)
 		}
-		results[i] = r
 	}
 	return results
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/measure"
 )
 
@@ -32,7 +33,7 @@ func eachProvider(b *testing.B, d measure.Direction) {
 				name += "-level" + strconv.Itoa(e.Level)
 			}
 			b.Run(name, func(b *testing.B) {
-				run := c.race(b, d, e.contender).Solo(0)
+				run := c.race(b, d, named(e)).Solo(0)
 				var total measure.Tally
 				b.ReportAllocs()
 				for b.Loop() {
@@ -47,4 +48,13 @@ func eachProvider(b *testing.B, d measure.Direction) {
 			})
 		}
 	})
+}
+
+// named returns e's contender with its provider required, so that it takes the
+// small batches that by default go to another.
+func named(e *entry) measure.Contender {
+	if e.Default && e.Provider != FranzGo {
+		return measure.Kpress(e.Provider, e.Codec, codec.RequireProvider(e.Provider))
+	}
+	return e.contender
 }

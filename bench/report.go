@@ -18,7 +18,8 @@ type Result struct {
 	Provider string     `json:"provider"`
 	// Level is 0 if none was set. franz-go's level 1 is its fastest.
 	Level int `json:"level,omitempty"`
-	// Default reports whether this provider is picked when none is named.
+	// Default reports that no provider was named. Provider is then the one that
+	// took the most bytes.
 	Default bool `json:"default"`
 
 	// Ratio is uncompressed over compressed size, on the first pass over the data.
@@ -35,8 +36,8 @@ type Result struct {
 	RatioMultiple float64 `json:"ratio_multiple"`
 	SpeedMultiple float64 `json:"speed_multiple"`
 
-	// PassedOn is the share of the bytes, from 0 to 1, that the provider
-	// declined or failed on. The figures include the next provider's work on them.
+	// PassedOn is the share of the bytes, from 0 to 1, that other providers took.
+	// The figures include their work.
 	PassedOn float64 `json:"passed_on,omitempty"`
 }
 

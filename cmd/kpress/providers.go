@@ -42,14 +42,15 @@ func (h host) String() string {
 }
 
 type providerRow struct {
-	Codec      codec.Type `json:"codec"`
-	Name       string     `json:"name"`
-	Available  bool       `json:"available"`
-	BuiltIn    bool       `json:"built_in"`
-	Compress   role       `json:"compress,omitempty"`
-	Decompress role       `json:"decompress,omitempty"`
-	Detail     string     `json:"detail,omitempty"`
-	Reason     string     `json:"reason,omitempty"`
+	Codec             codec.Type `json:"codec"`
+	Name              string     `json:"name"`
+	Available         bool       `json:"available"`
+	BuiltIn           bool       `json:"built_in"`
+	Compress          role       `json:"compress,omitempty"`
+	Decompress        role       `json:"decompress,omitempty"`
+	MinDecompressSize byteSize   `json:"min_decompress_size,omitempty"`
+	Detail            string     `json:"detail,omitempty"`
+	Reason            string     `json:"reason,omitempty"`
 }
 
 func newProvidersCommand() *cobra.Command {
@@ -102,6 +103,7 @@ func providerRows() ([]providerRow, error) {
 			}
 			if p.Available && p.Decompresses {
 				row.Decompress = roleIn(chains.Decompress, p.Name, p.DecompressPriority)
+				row.MinDecompressSize = byteSize(p.MinDecompressSize)
 			}
 			rows = append(rows, row)
 		}
@@ -131,6 +133,9 @@ func writeProviders(w io.Writer, rows []providerRow) error {
 		name, notes := r.Codec.String(), r.Detail
 		if i > 0 && r.Codec == rows[i-1].Codec {
 			name = ""
+		}
+		if r.MinDecompressSize > 0 {
+			notes = strings.TrimPrefix(fmt.Sprintf("%s; decompresses only batches of %v or more (compressed) unless named", notes, r.MinDecompressSize), "; ")
 		}
 		if !r.Available {
 			notes = "unavailable: " + r.Reason

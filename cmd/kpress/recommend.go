@@ -134,7 +134,10 @@ func resultNotes(verb string, results []bench.Result) []string {
 			name = fmt.Sprintf("%s (%v level %d)", r.Provider, r.Codec, r.Level)
 		}
 		if r.PassedOn >= 0.05 {
-			notes = append(notes, fmt.Sprintf("%s left %.0f%% of the bytes for the next provider to %s; its figures include that work.", name, 100*r.PassedOn, verb))
+			if r.Default {
+				name = "by default, " + name
+			}
+			notes = append(notes, fmt.Sprintf("%s left %.0f%% of the bytes for other providers to %s; its figures include their work.", name, 100*r.PassedOn, verb))
 		}
 		if devices[r.Provider] {
 			notes = append(notes, fmt.Sprintf("%s waits for its device: by the wall clock, one goroutine can %s %s MB/s.", name, verb, speedText(r.ElapsedSpeed)))
