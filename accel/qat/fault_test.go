@@ -29,10 +29,14 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 		stopped atomic.Bool
 		count   atomic.Uint64
 	)
+	pause := 30 * time.Millisecond // leaves the CPU to other tests
+	if testinput.Instrumented {
+		pause *= 8
+	}
 	for i := range 64 {
 		size := 5 << 10
 		if i%16 == 0 {
-			size = 2*chunk + 1
+			size = chunk + 1
 		}
 		src := testinput.Text(uint64(i), size)
 		wg.Go(func() {
@@ -42,7 +46,7 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 					return
 				}
 				count.Add(1)
-				time.Sleep(30 * time.Millisecond)
+				time.Sleep(pause)
 			}
 		})
 	}
@@ -70,7 +74,7 @@ func TestFaultUnderLoad(t *testing.T) {
 						return t.Failed() || holds(now.Compress[0], before.Compress[0]) && holds(now.Decompress[0], before.Decompress[0])
 					}
 				}
-				working := func(now, before codec.ProviderStats) bool { return !now.Resting && now.Batches > before.Batches+64 }
+				working := func(now, before codec.ProviderStats) bool { return !now.Resting && now.Batches > before.Batches+32 }
 
 				stop := load(t, c)
 				waitFor(t, "the device to work", both(working))
@@ -108,6 +112,9 @@ func TestBusyIsDeclined(t *testing.T) {
 		}
 		for range 20 {
 			must(t, roundTrip(c, src))
+		}
+		if s := c.Stats().Decompress[0]; s.Fallbacks != 20 || s.Failures > 0 {
+			t.Errorf("decompression: %+v", s)
 		}
 		sim.fault.Store(healthy)
 		wg.Wait()

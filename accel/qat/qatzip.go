@@ -193,6 +193,9 @@ func (w *workspace) run(j job) (result, error) {
 	}
 	r := C.kpress_qz_run(api, session, C.int(j.direction),
 		(*C.uchar)(&w.in[0]), C.uint(j.in), (*C.uchar)(&w.out[0]), maxDeflated, last, C.ulong(j.crc))
+	if r.status == C.QZ_NO_INST_ATTACH { // how QATzip 1.2 says it when decompressing
+		return result{}, errNoInstance
+	}
 	if r.status != C.QZ_OK {
 		return result{}, status(r.status)
 	}
