@@ -13,6 +13,7 @@ func identity() accel.Provider {
 		Name:               "isal",
 		Type:               accel.Gzip,
 		CompressPriority:   accel.PrioritySIMD,
-		DecompressPriority: accel.PriorityLibrary - 1,
+		DecompressPriority: accel.PriorityLibrary - 1, // libdeflate is faster
+		MinDecompressSize:  3 << 10,                   // and below this, so is Go
 	}
 }

@@ -110,7 +110,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/kpress-go/kpress/internal/buffer"
 	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/native"
@@ -215,10 +214,6 @@ func (d *deflater) count(h *deflate.Histogram, src []byte) {
 	for sym := range h.Dist {
 		h.Dist[sym] = uint32(d.c.histogram.dist_histogram[sym])
 	}
-}
-
-func (f *inflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
-	return oneshot.Inflate(out, body, f)
 }
 
 func (f *inflater) InflateInto(room, body []byte) (int, []byte, error) {

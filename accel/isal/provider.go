@@ -8,7 +8,6 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/oneshot"
 )
 
@@ -18,7 +17,7 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return probe(accel.HostCPU()) }
 	p.NewCompressor = newCompressor
-	p.NewDecompressor = func() (accel.Decompressor, error) { return decompressor{}, nil }
+	p.NewDecompressor = func() (accel.Decompressor, error) { return oneshot.NewDecompressor(&inflaters), nil }
 	return p
 }
 
@@ -28,6 +27,9 @@ func probe(cpu accel.CPU) (string, error) {
 	}
 	if err := load(); err != nil {
 		return "", err
+	}
+	if err := proveTables(newTables); err != nil {
+		return "", fmt.Errorf("%s misreads the tables given to it (%w); install a standard build of ISA-L", soname, err)
 	}
 	return soname + ", " + cpu.Vector, nil
 }
@@ -91,15 +93,4 @@ func compress(dst, src []byte, t *tables, student *deflate.Learner[tables]) ([]b
 		student.Study(middle, &h)
 	}
 	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
-}
-
-type decompressor struct{}
-
-func (decompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
-	f, err := inflaters.Get()
-	if err != nil {
-		return dst, err
-	}
-	defer inflaters.Put(f)
-	return gzipframe.Decode(dst, src, limit, f)
 }

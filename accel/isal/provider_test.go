@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/deflate/learntest"
 )
 
@@ -50,6 +51,24 @@ func TestTakesOnlyLevel1(t *testing.T) {
 	for level := 2; level <= 9; level++ {
 		if _, err := newCompressor(level); !errors.Is(err, accel.ErrDeclined) {
 			t.Errorf("level %d: got %v, want ErrDeclined", level, err)
+		}
+	}
+}
+
+func TestProbeNoticesMisreadTables(t *testing.T) {
+	needLibrary(t)
+	for name, damage := range map[string]func(*tables){
+		"literal":  func(t *tables) { t.lit_table[200]++ },
+		"length":   func(t *tables) { copy(t.len_table[100:], t.len_table[101:]) },
+		"distance": func(t *tables) { t.dcodes[26] = t.dcodes[27] },
+	} {
+		err := proveTables(func(c *deflate.Code) *tables {
+			t := newTables(c)
+			damage(t)
+			return t
+		})
+		if err == nil {
+			t.Errorf("a wrong %s code passed", name)
 		}
 	}
 }

@@ -14,6 +14,7 @@ func identity() accel.Provider {
 		Type:               accel.Gzip,
 		CompressPriority:   accel.PriorityLibrary,
 		DecompressPriority: accel.PriorityLibrary,
-		LevelsOnly:         true, // with none set, learned tables are three times as fast
+		LevelsOnly:         true,    // with none set, learned tables are three times as fast
+		MinDecompressSize:  1 << 10, // below this, Go is faster
 	}
 }

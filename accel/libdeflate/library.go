@@ -48,7 +48,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/kpress-go/kpress/internal/buffer"
 	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/native"
@@ -111,10 +110,6 @@ func newInflater() (*inflater, error) {
 }
 
 func (f *inflater) free() { C.kpress_free_decompressor(&lib, f.handle) }
-
-func (f *inflater) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
-	return oneshot.Inflate(out, body, f)
-}
 
 func (f *inflater) InflateInto(room, body []byte) (int, []byte, error) {
 	if len(body) == 0 {

@@ -4,7 +4,6 @@ package libdeflate
 
 import (
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/gzipframe"
 	"github.com/kpress-go/kpress/internal/oneshot"
 	"github.com/kpress-go/kpress/internal/pool"
 )
@@ -28,7 +27,7 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return soname, load() }
 	p.NewCompressor = newCompressor
-	p.NewDecompressor = func() (accel.Decompressor, error) { return decompressor{}, nil }
+	p.NewDecompressor = func() (accel.Decompressor, error) { return oneshot.NewDecompressor(&inflaters), nil }
 	return p
 }
 
@@ -49,15 +48,4 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 	}
 	defer c.deflaters.Put(d)
 	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src) })
-}
-
-type decompressor struct{}
-
-func (decompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
-	f, err := inflaters.Get()
-	if err != nil {
-		return dst, err
-	}
-	defer inflaters.Put(f)
-	return gzipframe.Decode(dst, src, limit, f)
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/kpress-go/kpress/internal/buffer"
 	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/internal/pool"
 )
 
-// ErrNoRoom reports that the output did not fit. Inflate never returns it.
+// ErrNoRoom reports that the output did not fit.
 var ErrNoRoom = errors.New("no room for the output")
 
 // maxGuess is the most space worth trying for content of unknown size. What
@@ -38,19 +39,38 @@ func Deflate(dst, src []byte, deflate func(room []byte) (int, error)) ([]byte, e
 	return out.Finish(err)
 }
 
-// An Inflater decodes one gzip member at a call.
-type Inflater interface {
+// An Inflater is a context that decodes one gzip member at a call.
+type Inflater[T any] interface {
+	*T
 	// InflateInto writes the content of the member whose deflate stream starts
 	// body into room, and verifies its trailer. It returns the content's length
 	// and what follows the trailer, or ErrNoRoom.
 	InflateInto(room, body []byte) (n int, rest []byte, err error)
 }
 
-// Inflate does the work of a [gzipframe.Inflater].
-func Inflate(out *buffer.Output, body []byte, f Inflater) (rest []byte, err error) {
+// NewDecompressor returns a decompressor that takes its contexts from inflaters.
+func NewDecompressor[T any, P Inflater[T]](inflaters *pool.Pool[T]) accel.Decompressor {
+	return decompressor[T, P]{inflaters}
+}
+
+type decompressor[T any, P Inflater[T]] struct{ inflaters *pool.Pool[T] }
+
+func (d decompressor[T, P]) Decompress(dst, src []byte, limit int) ([]byte, error) {
+	f, err := d.inflaters.Get()
+	if err != nil {
+		return dst, err
+	}
+	defer d.inflaters.Put(f)
+	return gzipframe.Decode(dst, src, limit, retrier[T, P]{f})
+}
+
+// A retrier gives its context ever more room until a member fits.
+type retrier[T any, P Inflater[T]] struct{ context *T }
+
+func (r retrier[T, P]) Inflate(out *buffer.Output, body []byte) ([]byte, error) {
 	for {
 		room := out.Room()
-		n, rest, err := f.InflateInto(room, body)
+		n, rest, err := P(r.context).InflateInto(room, body)
 		switch {
 		case err == nil:
 			return rest, out.Advance(n)
