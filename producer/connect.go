@@ -35,12 +35,16 @@ func newSender(ctx context.Context, set *settings) (*sender, error) {
 		codecs:        codecs,
 		maxBlock:      set.maxBlock,
 		connections:   &connections{logger: set.logger},
+		expired:       map[Target]error{},
 		continuations: newDispatcher(set.logger),
 	}
 	defaults := []kgo.Opt{
 		kgo.SeedBrokers(), // none, rather than franz-go's localhost
 		kgo.ClientID("kpress"),
 		kgo.MetadataMinAge(metadataMinAge),
+		// Otherwise a broker that dies during a connection's first request is taken
+		// for one that wants SASL, and records fail. New has ruled that out.
+		kgo.AlwaysRetryEOF(),
 		kgo.MaxBufferedBytes(defaultBufferBytes),
 		kgo.WithHooks(s.connections),
 		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {

@@ -32,18 +32,13 @@ var (
 	ErrClosed = errors.New("producer: closed")
 )
 
-// An expiry is the failure of an overdue record. The client gives the error of
-// its last try, and then the same to the records behind it.
-type expiry struct {
-	to  Target
-	err error
-}
+func targetOf(r *kgo.Record) Target { return Target{r.Topic, r.Partition, r.Partition >= 0} }
 
 // explain turns the client's error for r into ours.
 func (s *sender) explain(r *kgo.Record, err error, overdue bool) error {
-	to := Target{r.Topic, r.Partition, r.Partition >= 0}
+	to := targetOf(r)
 	if overdue {
-		s.expiry = expiry{to, err}
+		s.expired[to] = err
 	}
 	timeout := s.buffer.deliveryTimeout
 	switch {
@@ -51,7 +46,7 @@ func (s *sender) explain(r *kgo.Record, err error, overdue bool) error {
 		return fmt.Errorf("%w before %v acknowledged the record%s", ErrClosed, to, s.connections.trouble())
 	case errors.Is(err, context.Canceled): // only a deadline's context is ever cancelled
 		return fmt.Errorf("%w after %v for %v%s", ErrTimeout, timeout, to, s.connections.trouble())
-	case to == s.expiry.to && errors.Is(err, s.expiry.err):
+	case errors.Is(err, s.expired[to]):
 		return fmt.Errorf("%w after %v for %v: %w", ErrTimeout, timeout, to, err)
 	case errors.Is(err, kgo.ErrMaxBuffered):
 		return fmt.Errorf("%w: %w", ErrBufferFull, err)

@@ -115,7 +115,8 @@ func TestLostAcknowledgementsDuplicateNothing(t *testing.T) {
 		listener.Listener, err = net.Listen(network, addr)
 		return &listener, err
 	}))
-	// The broker writes every seventh request, but its answer goes nowhere.
+	// The broker writes the first two of every seven requests, but its answers go
+	// nowhere. So some are lost on old connections, and some on new ones.
 	var (
 		requests int
 		last     kmsg.Request // When is asked for each partition of a request
@@ -125,7 +126,7 @@ func TestLostAcknowledgementsDuplicateNothing(t *testing.T) {
 			return false
 		}
 		last = r
-		if requests++; requests%7 != 0 {
+		if requests++; (requests-1)%7 >= 2 {
 			return false
 		}
 		listener.cut()

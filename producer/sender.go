@@ -23,7 +23,11 @@ type sender struct {
 	connections   *connections
 	continuations *dispatcher
 	disconnect    sync.Once
-	expiry        expiry // for answered alone
+
+	// expired holds the error of each partition's last overdue record, until a
+	// record succeeds there. The client gives an overdue record the error of its
+	// last try, and then the same to the records behind it. Only answered uses it.
+	expired map[Target]error
 }
 
 // send hands h's record to the client, unless it returns an error.
@@ -52,8 +56,8 @@ func answered(r *kgo.Record, err error) {
 	s := h.sender
 	if err != nil {
 		err = s.explain(r, err, s.buffer.isOverdue(h.serial))
-	} else if s.expiry.err != nil {
-		s.expiry = expiry{}
+	} else if len(s.expired) > 0 {
+		delete(s.expired, targetOf(r))
 	}
 	h.finish(err)
 	s.buffer.remove(h.serial, int64(h.size))

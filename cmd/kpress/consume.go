@@ -111,8 +111,13 @@ func (f *consumeFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 
-	// Control records tell when a partition that ends in one has been read.
-	opts := slices.Concat(cfg.ConsumerOpts(), franz.Opts(codecs), []kgo.Opt{kgo.KeepControlRecords()})
+	opts := slices.Concat([]kgo.Opt{
+		kgo.KeepControlRecords(), // to tell when a partition that ends in one has been read
+		kgo.AlwaysRetryEOF(),     // connect rules out the misconfiguration that a hang-up may mean
+		// franz-go's 5 s for each of these would delay the first records.
+		kgo.MetadataMinAge(250 * time.Millisecond),
+		kgo.FetchMaxWait(500 * time.Millisecond),
+	}, cfg.ConsumerOpts(), franz.Opts(codecs))
 	if f.group != "" {
 		opts = append(opts, kgo.ConsumerGroup(f.group), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll())
 	}
