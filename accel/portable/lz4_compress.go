@@ -23,9 +23,7 @@ var lz4Reference = sync.Pool{New: func() any { return new(lz4.CompressorCCompat)
 func newLZ4Compressor(level int) (accel.Compressor, error) {
 	switch level {
 	case accel.NoLevel:
-		return lz4Compressor(func(block, room []byte) (int, error) {
-			return lz4.CompressBlock(block, room, nil)
-		}), nil
+		return lz4Compressor(compressLZ4Block), nil
 	case lz4FastLevel:
 		return lz4Compressor(func(block, room []byte) (int, error) {
 			c := lz4Reference.Get().(*lz4.CompressorCCompat) // the algorithm that Java runs

@@ -127,7 +127,7 @@ func lz4ContentLen(block []byte) int {
 		}
 		total += literals
 		if i += literals + 2; i <= len(block) { // past the match's offset
-			total += length(token&15) + 4
+			total += length(token&15) + lz4MinMatch
 		}
 	}
 	return total
