@@ -49,7 +49,7 @@ static kpress_zstd_outcome kpress_zstd_compress(ZSTD_CCtx *ctx, int level, int w
 	ZSTD_CCtx_reset(ctx, reset_session_and_parameters);
 	ZSTD_CCtx_setParameter(ctx, c_compressionLevel, level);
 	ZSTD_CCtx_setParameter(ctx, c_windowLog, windowLog);
-	if (level > 1) {
+	if (level > 1 || level == 0) { // 0 means 3
 		kpress_zstd_search_like_java(ctx, level);
 	}
 	size_t result = ZSTD_compress2(ctx, dst, room, src, size);
