@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/codec"
 )
 
 // An App is one instance of a streams application. Instances with the same
@@ -50,7 +53,8 @@ func New(t *Topology, opts ...Option) (*App, error) {
 		}
 	}
 	if s.codecs == nil {
-		if s.codecs, err = s.config.Codecs(); err != nil {
+		opts := slices.Concat(s.config.CodecOptions(), []codec.Option{codec.WithLogger(s.logger)}, s.codecOpts)
+		if s.codecs, err = codec.NewSet(s.compression, opts...); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 		}
 	}

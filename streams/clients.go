@@ -26,6 +26,11 @@ func clientID(owner string, role Role) string { return owner + "-" + string(role
 func (s *settings) clientOptions(role Role, owner string, required ...kgo.Opt) []kgo.Opt {
 	opts := append(s.config.ClientOpts(), kgo.WithLogger(clientLogger{s.logger.With("client", clientID(owner, role)), &s.clientLog}))
 	opts = slices.Insert(opts, 0, kgo.MetadataMinAge(250*time.Millisecond))
+	if role != RoleAdmin {
+		// The admin client has shown that the settings are right, so a connection
+		// that closes at once is a broker going down.
+		opts = append(opts, kgo.AlwaysRetryEOF())
+	}
 	switch role {
 	case RoleProducer:
 		opts = append(opts, kgo.MaxBufferedRecords(20_000), kgo.MaxBufferedBytes(32<<20))

@@ -281,7 +281,7 @@ func (c *cluster) start(topology *streams.Topology, opts ...streams.Option) *ins
 		streams.WithApplicationID("app"), streams.WithApplicationServer(in.host), streams.WithBrokers(c.ListenAddrs()...),
 		streams.WithStateDir(c.t.TempDir()), streams.WithCommitInterval(20 * time.Millisecond),
 		streams.WithLogger(slog.New(slog.NewTextHandler(in.log, nil))),
-		streams.WithClientOptions(kgo.Dialer(in.dial), kgo.FetchMaxWait(100*time.Millisecond)),
+		streams.WithClientOpts(kgo.Dialer(in.dial), kgo.FetchMaxWait(100*time.Millisecond)),
 		settings("heartbeat.interval.ms=100"),
 	}, opts...)...))
 	ctx, cancel := context.WithCancel(context.Background())

@@ -87,7 +87,7 @@ func TestTransactionsOutlastFailures(t *testing.T) {
 				return resp, nil, true
 			})
 			stop := c.trickle()
-			in := c.start(wordCount(diskCounts), exactlyOnce, streams.WithClientOptions(opts...))
+			in := c.start(wordCount(diskCounts), exactlyOnce, streams.WithClientOpts(opts...))
 			eventually(t, "all faults", func() error { return expect(ends.Load() > 12, "%d commits", ends.Load()) })
 			stop()
 			c.checkCounts(streams.ExactlyOnce)
@@ -231,7 +231,7 @@ func TestStopFlushesOutput(t *testing.T) {
 			return nil
 		}).To("out", str, str)
 		in := c.start(topology, streams.WithGuarantee(g), streams.WithSkipOnError(), streams.WithCommitInterval(50*time.Second),
-			streams.WithTransactionTimeout(patience), streams.WithClientOptions(kgo.ProducerLinger(time.Minute)))
+			streams.WithTransactionTimeout(patience), streams.WithClientOpts(kgo.ProducerLinger(time.Minute)))
 		c.write(vocabulary(20)...)
 		eventually(t, "the tenth record", func() error { return expect(seen.Load() == 10, "at %d", seen.Load()) })
 		in.stop()

@@ -283,7 +283,7 @@ func TestInstanceWithOtherSourcesIsRefused(t *testing.T) {
 
 func TestStatelessApplicationFollowsNewPartitions(t *testing.T) {
 	c := newCluster(t, 1)
-	in := c.start(copyTopic("in"), streams.WithClientOptions(kgo.MetadataMaxAge(300*time.Millisecond)))
+	in := c.start(copyTopic("in"), streams.WithClientOpts(kgo.MetadataMaxAge(300*time.Millisecond)))
 	settle(t, 1, in)
 	must(c.admin.UpdatePartitions(t.Context(), 3, "in"))
 	settle(t, 3, in)
@@ -295,7 +295,7 @@ func TestMetadata(t *testing.T) {
 	joins.freeze()
 	defer joins.thaw()
 	opts := []streams.Option{streams.WithStandbyReplicas(1), streams.WithThreads(2)}
-	a := c.start(wordCount(memoryCounts), append(opts, withLink(streams.RoleGroup, joins), settings("client.id=a", "heartbeat.interval.ms=100"))...)
+	a := c.start(wordCount(memoryCounts), append(opts, withLink(streams.RoleGroup, joins), streams.WithClientID("a"))...)
 	eventually(t, "the start", func() error { _, err := a.AllMetadata(); return err })
 	if all, key := must(a.AllMetadata()), must(a.AllMetadataForKey("counts", "x")); len(all)+len(key) != 0 {
 		t.Errorf("before the first assignment, got %v and %v", all, key)

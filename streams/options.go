@@ -38,12 +38,12 @@ func WithApplicationID(id string) Option { return func(s *settings) { s.applicat
 func WithApplicationServer(hostPort string) Option { return func(s *settings) { s.server = hostPort } }
 
 // WithBrokers sets bootstrap.servers.
-func WithBrokers(addrs ...string) Option { return WithClientOptions(kgo.SeedBrokers(addrs...)) }
+func WithBrokers(addrs ...string) Option { return WithClientOpts(kgo.SeedBrokers(addrs...)) }
 
-// WithClientOptions adds options, such as TLS, to every client. Those that the
+// WithClientOpts adds options, such as TLS, to every client. Those that the
 // runtime depends on (group, topics, isolation, partitioner, transactional id,
 // client id and codecs) are set after them.
-func WithClientOptions(opts ...kgo.Opt) Option {
+func WithClientOpts(opts ...kgo.Opt) Option {
 	return func(s *settings) { s.clientOpts = append(s.clientOpts, opts...) }
 }
 
@@ -52,7 +52,16 @@ func WithClientSupplier(supplier ClientSupplier) Option {
 	return func(s *settings) { s.supplier = supplier }
 }
 
-// WithCodecs sets the codecs of every client. The default is not to compress.
+// WithClientID sets client.id, which begins the id of each client. The default is
+// the application id and the process id.
+func WithClientID(id string) Option { return func(s *settings) { s.clientID = id } }
+
+// WithCompression compresses with t. The default is none, as in Kafka.
+func WithCompression(t codec.Type, opts ...codec.Option) Option {
+	return func(s *settings) { s.codecs, s.compression, s.codecOpts = nil, t, opts }
+}
+
+// WithCodecs makes every client use set, so that they can share counters with others.
 func WithCodecs(set *codec.Set) Option { return func(s *settings) { s.codecs = set } }
 
 // WithDefaultKeySerde sets default.key.serde, which stands in for a nil key serde.

@@ -80,7 +80,7 @@ func (r *runtime) start() (err error) {
 	r.member.mu.Lock() // LocalMetadata may be reading
 	r.instance = assign.Instance{
 		ProcessID: processID, Host: r.server, Threads: r.threadCount,
-		ClientID: cmp.Or(r.config.ClientID(), r.applicationID+"-"+processID),
+		ClientID: cmp.Or(r.clientID, r.applicationID+"-"+processID),
 	}
 	r.member.mu.Unlock()
 

@@ -32,8 +32,11 @@ type settings struct {
 	supplier   ClientSupplier
 	codecs     *codec.Set
 	logger     *slog.Logger
+	// These make the codecs if none are given.
+	compression codec.Type
+	codecOpts   []codec.Option
 
-	applicationID, server, stateDir                      string
+	applicationID, clientID, server, stateDir            string
 	threadCount, standbys, replicationFactor, cacheBytes int
 	guarantee                                            Guarantee
 	commitInterval, purgeInterval                        time.Duration
@@ -54,6 +57,7 @@ func newSettings(opts []Option) (*settings, error) {
 	}
 	c := cmp.Or(first.config, &config.Config{})
 	s := settingsFrom(c.Streams())
+	s.clientID, s.compression = c.ClientID(), c.Compression()
 	for _, opt := range opts {
 		opt(s)
 	}

@@ -120,7 +120,7 @@ func TestJoinFollowsTimestamps(t *testing.T) {
 	if err := small.ProduceSync(t.Context(), records...).FirstErr(); err != nil {
 		t.Fatal(err)
 	}
-	c.start(enrich(false), streams.WithClientOptions(kgo.FetchMaxPartitionBytes(32<<10)))
+	c.start(enrich(false), streams.WithClientOpts(kgo.FetchMaxPartitionBytes(32<<10)))
 	c.awaitCommits("in")
 	for i, r := range c.awaitRecords("out", rounds*perRound) {
 		if string(r.Value) != fmt.Sprintf("%060d", i) {
@@ -149,12 +149,19 @@ func TestEveryClientUsesTheCodecs(t *testing.T) {
 		}
 		return batches
 	}
-	second := c.start(wordCount(memoryCounts), streams.WithCodecs(set))
+	second := c.start(wordCount(memoryCounts), streams.WithCompression(codec.Gzip), streams.WithCodecs(set))
 	second.awaitCount(memoryCounts, word, 1)
 	c.write(word) // in snappy
 	second.awaitCount(memoryCounts, word, 2)
 	if restored, input := decompressed(codec.Zstd), decompressed(codec.Snappy); restored == 0 || input == 0 {
 		t.Errorf("the codecs read %d batches of the changelog and %d of the input", restored, input)
+	}
+	second.stop()
+
+	c.start(wordCount(memoryCounts), streams.WithCompression(codec.Gzip), settings("compression.type=zstd"))
+	c.write(word)
+	if got := codec.Type(c.awaitRecords("out", 3)[2].Attrs.CompressionType()); got != codec.Gzip {
+		t.Errorf("the option asked for gzip, and got %v", got)
 	}
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -231,4 +232,24 @@ func TestLock(t *testing.T) {
 		t.Errorf("got process id %q", second.ProcessID)
 	}
 	check(t, second.Unlock())
+}
+
+// Every release must go on reading testdata/v1.db.
+func TestVersion1File(t *testing.T) {
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		t.Skip("bbolt writes in the host's byte order, and the file is little-endian")
+	}
+	data, err := os.ReadFile("testdata/v1.db")
+	check(t, err)
+	path := filepath.Join(t.TempDir(), "s.db")
+	check(t, os.WriteFile(path, data, 0o600))
+	want := map[string]string{"": "empty key", "empty value": ""}
+	for i := range 200 {
+		want[fmt.Sprint("key-", i)] = fmt.Sprint("value-", i)
+	}
+	s := open(t, path)
+	if got, cp := contents(t, s, false), s.Checkpoint(); !maps.Equal(got, want) || cp != (Checkpoint{[16]byte{1, 2, 3}, 202, time.UnixMilli(1_700_000_000_000)}) {
+		t.Errorf("got %d entries at %+v", len(got), cp)
+	}
+	check(t, s.Close())
 }

@@ -1,0 +1,184 @@
+//go:build linux
+
+package streams_test
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/ci/interop/harness"
+	"github.com/kpress-go/kpress/serde"
+	"github.com/kpress-go/kpress/streams"
+)
+
+// await is harness.Eventually with a short, even step, since it stops a clock.
+func await(b *testing.B, step time.Duration, try func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
+	defer cancel()
+	for err := try(ctx); err != nil; err = try(ctx) {
+		if time.Sleep(step); ctx.Err() != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// usage returns a process's CPU time so far and its peak resident memory in MiB.
+func (p *process) usage() (cpu time.Duration, peak float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+	check(p.tb, err)
+	var user, system time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
+	check(p.tb, err)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	check(p.tb, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &peak)
+	check(p.tb, err)
+	const tick = 10 * time.Millisecond
+	return time.Duration(int64(user)+int64(system)) * tick, peak / 1024
+}
+
+// BenchmarkWordCount runs each program alone on the same lines: one thread, a store
+// on disk, lz4. After a warm-up of the same size, the clock runs from the moment
+// that the lines become visible until their counts are committed.
+//
+// "java" writes every update, as we do. "java-cached" has Kafka Streams' default
+// record cache, and writes only the last update of a word in each commit.
+func BenchmarkWordCount(b *testing.B) {
+	const lines = 500_000
+	brokers := harness.Brokers(b)
+	java := harness.CompileJava(b, "testdata/WordCount.java")
+	java.Flags = nil
+	for _, guarantee := range []string{atLeastOnce, exactlyOnce} {
+		var ourRate, ourPeak float64
+		for _, contender := range []struct {
+			name    string
+			program program
+			setting string
+		}{
+			{"kpress", buildGo(b), ""},
+			{"java", java.Command, "statestore.cache.max.bytes=0"},
+			{"java-cached", java.Command, ""},
+		} {
+			b.Run(guarantee+"/"+contender.name, func(b *testing.B) {
+				input := harness.Topic(b, brokers, 4)
+				app := newApplication(b, contender.program, brokers, input, 4, contender.setting,
+					"processing.guarantee="+guarantee, "commit.interval.ms=500", "compression.type=lz4", "isolation.level=read_committed")
+				producer := harness.Client(b, brokers, kgo.DefaultProduceTopic(input), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+					kgo.TransactionalID(input), kgo.ProducerBatchMaxBytes(100<<10), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
+				p, line := app.start(), text(100_000)
+				round := func() (wall, cpu time.Duration) {
+					check(b, producer.BeginTransaction())
+					produce(b, producer, lines, func() *kgo.Record { return kgo.SliceRecord(line()) })
+					before, _ := p.usage()
+					check(b, producer.EndTransaction(b.Context(), kgo.TryCommit))
+					began := time.Now()
+					await(b, 100*time.Millisecond, app.caughtUp)
+					after, _ := p.usage()
+					return time.Since(began), after - before
+				}
+				round()
+				var wall, cpu time.Duration
+				for b.Loop() {
+					w, c := round()
+					wall, cpu = wall+w, cpu+c
+				}
+				rate := float64(b.N*lines) / wall.Seconds()
+				_, peak := p.usage()
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(rate, "lines/s")
+				b.ReportMetric(float64(cpu)/float64(b.N*lines*wordsPerLine), "cpu-ns/word")
+				b.ReportMetric(peak, "peak-MiB")
+				if contender.name == "kpress" {
+					ourRate, ourPeak = rate, peak
+				} else if ourRate > 0 {
+					b.ReportMetric(ourRate/rate, "kpress-speed-x")
+					b.ReportMetric(ourPeak/peak, "kpress-memory-x")
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkRestore rebuilds one task's store from a changelog of distinct keys in
+// random order. The heap is the largest live one, and leaves out a file's mapped pages.
+func BenchmarkRestore(b *testing.B) {
+	brokers := harness.Brokers(b)
+	for _, keys := range []int{100_000, 1_000_000, 10_000_000} {
+		id, input := harness.Name(b), harness.Topic(b, brokers, 1)
+		changelog := id + "-counts-changelog"
+		producer := harness.Client(b, brokers, kgo.DefaultProduceTopic(changelog), kgo.ProducerBatchMaxBytes(100<<10))
+		_, err := kadm.NewClient(producer).CreateTopic(b.Context(), 1, 1, nil, changelog)
+		check(b, err)
+		var n uint64
+		produce(b, producer, keys, func() *kgo.Record {
+			n++
+			return kgo.KeySliceRecord(fmt.Appendf(nil, "%016x", n*0x9e3779b97f4a7c15), binary.BigEndian.AppendUint64(nil, n))
+		})
+		producer.Close()
+		for _, kind := range []struct {
+			name  string
+			store *streams.Store[string, int64]
+		}{
+			{"disk", streams.DiskStore("counts", serde.String(), serde.Int64())},
+			{"memory", streams.MemoryStore("counts", serde.String(), serde.Int64())},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", kind.name, keys), func(b *testing.B) {
+				var total time.Duration
+				var peak uint64
+				for b.Loop() {
+					topology := new(streams.Topology)
+					streams.Count(streams.From(topology, input, serde.String(), serde.Bytes()), kind.store)
+					app, err := streams.New(topology, streams.WithApplicationID(id), streams.WithBrokers(brokers...),
+						streams.WithStateDir(b.TempDir()), streams.WithLogger(slog.New(slog.DiscardHandler)))
+					check(b, err)
+					took, heap := restore(b, app)
+					if total, peak = total+took, max(peak, heap); app.Stats().Restored != int64(keys) {
+						b.Fatalf("restored %d records of %d", app.Stats().Restored, keys)
+					}
+				}
+				b.ReportMetric(float64(total)/float64(b.N), "ns/op")
+				b.ReportMetric(float64(total)/float64(b.N*keys), "ns/key")
+				b.ReportMetric(float64(peak)/(1<<20), "heap-MiB")
+			})
+		}
+	}
+}
+
+// restore runs app until its task does, and times that from the assignment.
+func restore(b *testing.B, app *streams.App) (took time.Duration, heap uint64) {
+	runtime.GC()
+	ctx, cancel := context.WithCancel(b.Context())
+	done := make(chan error, 1)
+	go func() { done <- app.Run(ctx) }()
+	defer func() {
+		cancel()
+		check(b, <-done)
+	}()
+	var began time.Time
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	await(b, 5*time.Millisecond, func(context.Context) error {
+		metrics.Read(live)
+		heap = max(heap, live[0].Value.Uint64())
+		local, err := app.LocalMetadata()
+		if len(local.ActiveTasks) == 0 {
+			began = time.Now()
+		} else if local.ActiveTasks[0].State == streams.StateRunning {
+			return nil
+		}
+		return errors.Join(err, errors.New("the task is not running"))
+	})
+	return time.Since(began), heap
+}
