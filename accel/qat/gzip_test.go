@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/accel/qat"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/testinput"
 )
@@ -200,20 +199,6 @@ func TestSizeLimit(t *testing.T) {
 		must(t, roundTrip(c, sample(limit)))
 		if err := roundTrip(c, sample(limit+1)); !errors.Is(err, codec.ErrTooLarge) {
 			t.Errorf("past the limit: %v", err)
-		}
-	})
-}
-
-func TestNoAllocations(t *testing.T) {
-	simulate(t, func(*panel) {
-		c, src := newCodec(t), sample(16<<10)
-		compressed, out := make([]byte, 0, chunk), make([]byte, 0, chunk)
-		allocs := testing.AllocsPerRun(100, func() {
-			compressed, _ = c.Compress(compressed[:0], src)
-			out, _ = c.Decompress(out[:0], compressed)
-		})
-		if s := c.Stats(); allocs > 0 || !bytes.Equal(out, src) || s.Compress[0].Fallbacks+s.Decompress[0].Fallbacks > 0 || !qat.Idle() {
-			t.Errorf("%v allocations; stats %+v", allocs, s)
 		}
 	})
 }

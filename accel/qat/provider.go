@@ -45,8 +45,9 @@ func probe() (string, error) {
 	if err := loadQATzip(); err != nil {
 		return "", fmt.Errorf("%w; install QATzip 1.2 or later (package libqatzip3 or qatzip-libs)", err)
 	}
+	theDevice = newDevice(min(len(functions)*instancesPerFunction, maxSlots))
 	started := make(chan error, 1)
-	go func() { started <- start() }()
+	go func() { started <- theDevice.start() }()
 	select {
 	case err = <-started:
 	case <-time.After(startTimeout):
@@ -55,18 +56,18 @@ func probe() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	theDevice = newDevice(min(len(functions)*instancesPerFunction, maxSlots))
 	return fmt.Sprintf("%v, generation %d", functions[0], functions[0].generation), nil
 }
 
 // start runs a first job, since QATzip starts happily without an instance or
 // the memory to use one.
-func start() error {
+func (d *device) start() error {
 	if err := initQATzip(); err != nil {
 		return fmt.Errorf("%w: qatlib did not start; other processes may hold every virtual function, or it is too old for the device", err)
 	}
-	first := newWorkspace()
-	_, err := first.run(job{direction: deflate, in: minChunk, last: true})
+	s := <-d.idle
+	_, err := s.run(job{direction: deflate, in: minChunk, last: true})
+	d.release(s, err)
 	switch {
 	case errors.Is(err, errNoInstance):
 		return fmt.Errorf("%w: this process was given no compression instance; set ServicesEnabled=dc on the host, or pass in a virtual function that has it", err)
@@ -75,6 +76,5 @@ func start() error {
 	case err != nil:
 		return fmt.Errorf("%w: the device failed its first job; look in dmesg", err)
 	}
-	first.free()
 	return nil
 }

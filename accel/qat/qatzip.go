@@ -164,12 +164,6 @@ func newWorkspace() *workspace {
 	return w
 }
 
-// free must not follow a failed job, to which the device may yet write.
-func (w *workspace) free() {
-	w.closeSessions()
-	C.free(unsafe.Pointer(w))
-}
-
 func (w *workspace) closeSessions() {
 	for i := range w.sessions {
 		session := &w.sessions[i]
