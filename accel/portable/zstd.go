@@ -25,7 +25,7 @@ var zstdEncoders [zstd.SpeedBestCompression + 1]struct{ single, windowed sync.Po
 
 func newZstdCompressor(level int) (accel.Compressor, error) {
 	switch {
-	case level < 0: // includes accel.NoLevel
+	case level < 0 || level == 1: // accel.NoLevel is negative
 		return zstdCompressor{zstd.SpeedFastest}, nil
 	case level <= 3:
 		return zstdCompressor{zstd.SpeedDefault}, nil
