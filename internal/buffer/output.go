@@ -54,14 +54,15 @@ func (o *Output) Room() []byte {
 }
 
 // Grow makes Room at least n bytes long, or else longer than Remaining. When
-// it has to move the output it at least doubles the capacity.
+// it has to move the output it at least quadruples the capacity: pages that
+// are never touched cost little, and copies cost much.
 func (o *Output) Grow(n int) {
 	most := o.limit + slack
 	need := len(o.buf) + min(n, most-len(o.buf))
 	if need <= cap(o.buf) {
 		return
 	}
-	scratch := getScratch(max(need, min(cap(o.buf), most/2)*2), most)
+	scratch := getScratch(max(need, min(cap(o.buf), most/4)*4), most)
 	o.buf = append((*scratch)[:0], o.buf...)
 	putScratch(o.scratch)
 	o.scratch = scratch

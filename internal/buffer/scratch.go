@@ -16,11 +16,14 @@ func sizeClass(n int) int { return bits.Len(uint(n - 1)) }
 // getScratch returns a buffer with a capacity of at least n. If it allocates,
 // it rounds n up, though not past most.
 func getScratch(n, most int) *[]byte {
-	class := sizeClass(min(max(n, minScratch), most))
-	if b, ok := scratchPools[class].Get().(*[]byte); ok && cap(*b) >= n {
+	size := uint(1) << sizeClass(max(n, minScratch))
+	if size > uint(most)/2 {
+		size = uint(most) // rather than move once more for the last few bytes
+	}
+	if b, ok := scratchPools[sizeClass(int(size))].Get().(*[]byte); ok && cap(*b) >= n {
 		return b
 	}
-	b := make([]byte, 0, min(uint(1)<<class, uint(most)))
+	b := make([]byte, 0, size)
 	return &b
 }
 
