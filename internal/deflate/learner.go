@@ -16,8 +16,10 @@ const (
 	// maxKinds is how many kinds of data a class keeps apart.
 	maxKinds = 4
 
-	// Every batch of a new kind is studied, then ever fewer, down to one in
-	// studyPeriod. Of those that have no table, it is one in misfitPeriod.
+	// A new kind's batches are studied often, then ever less, down to one in
+	// studyPeriod; sooner above ampleClass, where one study tells more. Of those
+	// that have no table, it is one in misfitPeriod.
+	ampleClass   = 13
 	studyPeriod  = 128
 	misfitPeriod = 8
 
@@ -105,7 +107,7 @@ func (l *Learner[T]) Study(batch []byte, h *Histogram) {
 	k.lastStudy = c.studies
 	changed := k.learn(&shares, h, 1<<size)
 	age := uint32(min(k.studies, studyPeriod))
-	c.periods[i].Store(min(age*age, studyPeriod))
+	c.periods[i].Store(min(age*age<<max(size-ampleClass, 0), studyPeriod))
 	if !changed {
 		return
 	}
