@@ -96,7 +96,7 @@ func (th *thread) commitToKafka(moved []*input, changed []*changes) error {
 			if i < len(writes)-1 {
 				w.send(r)
 			} else {
-				w.sendThen(r, func() { c.end = r.Offset + 1 })
+				w.sendLast(r, &c.end)
 			}
 		}
 	}

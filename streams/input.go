@@ -10,8 +10,8 @@ const (
 	// maxQueued is how many records of one input may wait for another input
 	// before its fetching is paused.
 	maxQueued = 2000
-	// maxWait is how long a task waits for an input that has unread records. It
-	// ends the wait for records that were deleted meanwhile.
+	// maxWait is how long a task waits for an input that has unread records, in
+	// case they never come.
 	maxWait = 30 * time.Second
 )
 
@@ -21,8 +21,11 @@ type activeTask struct {
 	session int
 	inputs  []*input
 	// returned receives why the thread gave the task back.
-	returned     chan error
-	waitingSince time.Time
+	returned chan error
+	// waiting means that the task holds records back for an input that lags, and
+	// waited is how long the thread has polled for it.
+	waiting bool
+	waited  time.Duration
 }
 
 // An input is one partition that a task reads.
@@ -64,13 +67,10 @@ func (a *activeTask) next() int {
 			best = i
 		}
 	}
-	switch {
-	case best < 0 || !wait:
-		a.waitingSince = time.Time{}
-	case a.waitingSince.IsZero():
-		a.waitingSince = time.Now()
-		return -1
-	case time.Since(a.waitingSince) < maxWait:
+	if !wait {
+		a.waited = 0
+	}
+	if a.waiting = best >= 0 && wait && a.waited < maxWait; a.waiting {
 		return -1
 	}
 	return best

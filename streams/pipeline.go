@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -56,19 +57,16 @@ func (c *Context) send(topic string, key, value []byte, timestamp time.Time, hea
 	c.out = append(c.out, r)
 }
 
-// A recordArena allocates records in blocks, which is far cheaper than one by one.
-type recordArena struct {
-	records []kgo.Record
-	bytes   []byte
-}
+// sentRecords holds zeroed records that a broker has accepted. Allocating each
+// anew would be most of the garbage collector's work.
+var sentRecords = sync.Pool{New: func() any { return new(kgo.Record) }}
+
+// A recordArena makes records whose bytes are allocated in blocks.
+type recordArena struct{ bytes []byte }
 
 // new copies key and value, since a processor may reuse their memory.
 func (a *recordArena) new(key, value []byte) *kgo.Record {
-	if len(a.records) == 0 {
-		a.records = make([]kgo.Record, 64)
-	}
-	r := &a.records[0]
-	a.records = a.records[1:]
+	r := sentRecords.Get().(*kgo.Record)
 	r.Key, r.Value = a.clone(key), a.clone(value)
 	return r
 }

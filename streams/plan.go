@@ -55,12 +55,14 @@ func (b *builder) errorf(format string, args ...any) {
 	}
 }
 
-var legalName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+var legalName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+
+const maxTopicName = 249
 
 // checkName checks a name, and the name of the topic made from it.
 func (b *builder) checkName(what, name, topic string) {
-	if !legalName.MatchString(name) || !legalName.MatchString(topic) || name == "." || name == ".." {
-		b.errorf("%s has an invalid name: use letters, digits, '.', '_' and '-', at most 249 with any prefix and suffix", what)
+	if !legalName.MatchString(name) || len(topic) > maxTopicName || name == "." || name == ".." {
+		b.errorf("%s has an invalid name: use letters, digits, '.', '_' and '-', at most %d with any prefix and suffix", what, maxTopicName)
 	}
 }
 

@@ -54,10 +54,20 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 			r.drop(p)
 		}
 	})
+	slow := time.NewTicker(time.Minute)
+	defer slow.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-slow.C:
+			r.mailbox.call(func() {
+				for _, p := range replays {
+					if !p.reached {
+						r.logger.Info("streams: still restoring", "partition", p.tp, "offset", p.from, "end", p.end)
+					}
+				}
+			})
 		case err := <-events:
 			if behind--; err != nil || behind == 0 && !reached() {
 				return err
@@ -82,8 +92,8 @@ func (r *restorer) run() {
 			}
 			var err error
 			if len(fetched.Records) > 0 {
-				err = p.apply(fetched.Records)
-				if err == nil && !p.reached && fetched.Records[len(fetched.Records)-1].Offset+1 >= p.end {
+				err, p.from = p.apply(fetched.Records), fetched.Records[len(fetched.Records)-1].Offset+1
+				if err == nil && !p.reached && p.from >= p.end {
 					p.reached = true
 					p.events <- nil
 				}

@@ -118,11 +118,9 @@ func (th *thread) connect() {
 }
 
 func (th *thread) fetch() {
-	for _, a := range th.tasks {
-		if !a.waitingSince.IsZero() {
-			wake := time.AfterFunc(time.Until(a.waitingSince.Add(maxWait)), func() { th.mailbox.post(func() {}) })
-			defer wake.Stop()
-		}
+	began := time.Now()
+	if slices.ContainsFunc(th.tasks, func(a *activeTask) bool { return a.waiting }) {
+		defer time.AfterFunc(time.Second, func() { th.mailbox.post(func() {}) }).Stop()
 	}
 	for _, in := range th.inputs {
 		if full := len(in.queue) > maxQueued; full != in.paused {
@@ -147,6 +145,11 @@ func (th *thread) fetch() {
 			in.queue = append(in.queue, fetched.Records...)
 		}
 	})
+	for _, a := range th.tasks {
+		if a.waiting {
+			a.waited += time.Since(began)
+		}
+	}
 }
 
 // relocate sends the task that reads tp back to find its place in the log.

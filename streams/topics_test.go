@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/partition"
@@ -129,6 +131,58 @@ func TestJoinFollowsTimestamps(t *testing.T) {
 	}
 }
 
+// A task that is stopped with an input paused must read it when it runs again.
+func TestPauseEndsWithItsTask(t *testing.T) {
+	c := newCluster(t, 1, kfake.NumBrokers(2), kfake.SeedTopics(1, "names"))
+	if err := errors.Join(c.MoveTopicPartition("in", 0, 0), c.MoveTopicPartition("names", 0, 1)); err != nil {
+		t.Fatal(err)
+	}
+	c.produce(keyed("names", "k", "name"))
+	events := make([]*kgo.Record, 3000)
+	for i := range events {
+		events[i] = keyed("in", "k", "")
+	}
+	c.produce(events...)
+	table, heartbeats := newLink(), newLink()
+	table.freeze()
+	defer table.thaw()
+	defer heartbeats.thaw()
+	var consumer atomic.Pointer[kgo.Client]
+	in := c.start(enrich(false), streams.WithSessionTimeout(time.Second), streams.WithClientSupplier(streams.ClientSupplierFunc(
+		func(role streams.Role, opts []kgo.Opt) (cl *kgo.Client, err error) {
+			switch role {
+			case streams.RoleGroup:
+				opts = append(opts, kgo.Dialer(heartbeats.dial))
+			case streams.RoleConsumer:
+				opts = append(opts, kgo.WithHooks(slowBroker{1, table}))
+				defer func() { consumer.Store(cl) }()
+			}
+			return kgo.NewClient(opts...)
+		})))
+	settle(t, 1, in)
+	eventually(t, "the pause", func() error { return expect(len(consumer.Load().PauseFetchPartitions(nil)) > 0, "none") })
+	heartbeats.freeze()
+	eventually(t, "the session to end", func() error {
+		return expect(len(must(c.admin.DescribeGroups(t.Context(), "app"))["app"].Members) == 0, "it stands")
+	})
+	heartbeats.thaw()
+	eventually(t, "a new session", func() error { return expect(strings.Count(in.log.String(), "assigned") > 1, "none") })
+	table.thaw()
+	c.awaitRecords("out", 3000)
+}
+
+// slowBroker holds up one broker's fetches while its link is frozen.
+type slowBroker struct {
+	node int32
+	link *link
+}
+
+func (s slowBroker) OnBrokerWrite(meta kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if meta.NodeID == s.node && key == kmsg.Fetch.Int16() {
+		s.link.wait()
+	}
+}
+
 func TestEveryClientUsesTheCodecs(t *testing.T) {
 	c := newCluster(t, 1)
 	word := strings.Repeat("compressible", 100)
@@ -145,7 +199,7 @@ func TestEveryClientUsesTheCodecs(t *testing.T) {
 	set := must(codec.NewSet(codec.None))
 	decompressed := func(t codec.Type) (batches uint64) {
 		for _, p := range set.Codec(t).Stats().Decompress {
-			batches += uint64(p.Batches)
+			batches += p.Batches
 		}
 		return batches
 	}

@@ -40,7 +40,10 @@ func newWriter(th *thread) (_ *writer, err error) {
 	w.promise = func(r *kgo.Record, err error) {
 		if err != nil {
 			w.setFailure(fmt.Errorf("writing to topic %s: %w", r.Topic, err))
+			return
 		}
+		*r = kgo.Record{}
+		sentRecords.Put(r)
 	}
 	// A delivery time-out would count from each record's event time.
 	opts := []kgo.Opt{kgo.RecordPartitioner(partition.Partitioner()), kgo.RecordDeliveryTimeout(0)}
@@ -112,12 +115,11 @@ func (w *writer) failure() error {
 
 func (w *writer) send(r *kgo.Record) { w.produce(r, w.promise) }
 
-// sendThen calls accepted, before flush returns, if r is.
-func (w *writer) sendThen(r *kgo.Record, accepted func()) {
+// sendLast sets end to the offset after r, by the time that flush succeeds.
+func (w *writer) sendLast(r *kgo.Record, end *int64) {
 	w.produce(r, func(r *kgo.Record, err error) {
-		if w.promise(r, err); err == nil {
-			accepted()
-		}
+		*end = r.Offset + 1
+		w.promise(r, err)
 	})
 }
 

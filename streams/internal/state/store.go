@@ -57,6 +57,8 @@ type Store struct {
 	writeIndex map[string]int
 	writeBytes int
 	undo       []undo
+	// lastRead is the write that Get last found, and the one that Put most likely wants.
+	lastRead int
 
 	// recent is the committed state that is not on disk: in memory, all of it.
 	recent      map[string][]byte
@@ -88,14 +90,15 @@ func Open(path string) (s *Store, damage, err error) {
 func (s *Store) Checkpoint() Checkpoint { return s.checkpoint }
 
 // Get returns the owner's view of key, or nil. The caller must not change it.
-func (s *Store) Get(key []byte) ([]byte, error) { return s.get(key, true) }
-
-func (s *Store) get(key []byte, uncommitted bool) ([]byte, error) {
-	if uncommitted {
-		if i, ok := s.writeIndex[string(key)]; ok {
-			return s.writes[i].Value, nil
-		}
+func (s *Store) Get(key []byte) ([]byte, error) {
+	if i, ok := s.writeIndex[string(key)]; ok {
+		s.lastRead = i
+		return s.writes[i].Value, nil
 	}
+	return s.committed(key)
+}
+
+func (s *Store) committed(key []byte) ([]byte, error) {
 	if v, ok := s.recent[string(key)]; ok || s.disk == nil {
 		return v, nil
 	}
@@ -105,7 +108,10 @@ func (s *Store) get(key []byte, uncommitted bool) ([]byte, error) {
 // Put records an uncommitted write and keeps value.
 func (s *Store) Put(key, value []byte, timestamp time.Time) {
 	s.mu.Lock()
-	i, ok := s.writeIndex[string(key)]
+	i, ok := s.lastRead, true
+	if i >= len(s.writes) || s.writes[i].Key != string(key) {
+		i, ok = s.writeIndex[string(key)]
+	}
 	if !ok {
 		i = len(s.writes)
 		s.writes = append(s.writes, Write{Key: string(key)})
@@ -273,7 +279,10 @@ func (s *Store) Read(key []byte, uncommitted bool) ([]byte, error) {
 	if !s.readable() {
 		return nil, ErrUnavailable
 	}
-	return s.get(key, uncommitted)
+	if i, ok := s.writeIndex[string(key)]; ok && uncommitted {
+		return s.writes[i].Value, nil
+	}
+	return s.committed(key)
 }
 
 // scanPage is how many entries a scan reads from disk under one lock.
