@@ -87,6 +87,7 @@ type cost struct {
 
 func (c *cost) measure(run contender, records []workload.Record) {
 	var before, after runtime.MemStats
+	runtime.GC() // so that neither pays for the other's garbage
 	runtime.ReadMemStats(&before)
 	start := time.Now()
 	run(records)

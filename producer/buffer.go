@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/cpu"
 )
 
 // A buffer accounts for the records that the client holds. It makes senders wait
@@ -19,13 +21,22 @@ type buffer struct {
 	room chan struct{} // wakes that sender
 
 	mu             sync.Mutex
-	records, bytes int64
+	records, bytes int64  // with those that have left, until they are reclaimed
 	next           uint64 // the next ticket's serial
 	waiting        bool   // a sender is waiting, and others must queue behind it
 	closed         bool
-	watchers       []*watcher
 	cohort         *cohort
 	overdue        uint64 // records with lower serials are past their deadline
+
+	// Records leave on another core than they come, so the two sides share no
+	// lock and no cache line. mu is taken first.
+	_    cpu.CacheLinePad
+	left struct {
+		sync.Mutex
+		records, bytes int64
+		wake           bool // the next record to leave wakes the waiting sender
+		watchers       []*watcher
+	}
 }
 
 // A ticket is a record's place in the buffer.
@@ -36,9 +47,9 @@ type ticket struct {
 
 // A watcher waits for the records that were in the buffer at one moment.
 type watcher struct {
-	before uint64
-	left   int64
-	done   func()
+	before  uint64
+	pending int64
+	done    func()
 }
 
 func newBuffer(maxRecords, maxBytes int64, deliveryTimeout time.Duration) *buffer {
@@ -65,13 +76,31 @@ func (b *buffer) addLocked(size int64, now time.Time) (ticket, error) {
 	if b.closed {
 		return ticket{}, ErrClosed
 	}
-	if b.records == b.maxRecords || size > b.maxBytes-b.bytes {
-		return ticket{}, nil
+	if !b.fitsLocked(size) {
+		b.left.Lock()
+		b.reclaimLocked()
+		fits := b.fitsLocked(size)
+		b.left.wake = !fits
+		b.left.Unlock()
+		if !fits {
+			return ticket{}, nil
+		}
 	}
 	b.records++
 	b.bytes += size
 	b.next++
 	return ticket{b.next - 1, b.deadlineLocked(now)}, nil
+}
+
+func (b *buffer) fitsLocked(size int64) bool {
+	return b.records < b.maxRecords && size <= b.maxBytes-b.bytes
+}
+
+// reclaimLocked needs both locks.
+func (b *buffer) reclaimLocked() {
+	b.records -= b.left.records
+	b.bytes -= b.left.bytes
+	b.left.records, b.left.bytes = 0, 0
 }
 
 // add waits for room. It calls makeRoom each time before it sleeps.
@@ -104,18 +133,19 @@ func (b *buffer) add(ctx context.Context, size int64, makeRoom func()) (ticket, 
 }
 
 func (b *buffer) remove(serial uint64, size int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.records--
-	b.bytes -= size
-	for _, w := range b.watchers {
+	b.left.Lock()
+	defer b.left.Unlock()
+	b.left.records++
+	b.left.bytes += size
+	for _, w := range b.left.watchers {
 		if serial < w.before {
-			if w.left--; w.left == 0 {
+			if w.pending--; w.pending == 0 {
 				w.done()
 			}
 		}
 	}
-	if b.waiting {
+	if b.left.wake {
+		b.left.wake = false
 		b.wake()
 	}
 }
@@ -139,20 +169,23 @@ func (b *buffer) close() {
 func (b *buffer) watch(done func()) *watcher {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	w := &watcher{before: b.next, left: b.records, done: done}
-	b.watchers = append(b.watchers, w)
-	if w.left == 0 {
+	b.left.Lock()
+	defer b.left.Unlock()
+	b.reclaimLocked()
+	w := &watcher{before: b.next, pending: b.records, done: done}
+	b.left.watchers = append(b.left.watchers, w)
+	if w.pending == 0 {
 		done()
 	}
 	return w
 }
 
 // unwatch returns how many of w's records are still in b.
-func (b *buffer) unwatch(w *watcher) (left int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.watchers = slices.DeleteFunc(b.watchers, func(other *watcher) bool { return other == w })
-	return w.left
+func (b *buffer) unwatch(w *watcher) (pending int64) {
+	b.left.Lock()
+	defer b.left.Unlock()
+	b.left.watchers = slices.DeleteFunc(b.left.watchers, func(other *watcher) bool { return other == w })
+	return w.pending
 }
 
 // A cohort is the records, sent at about the same time, that share a deadline.
