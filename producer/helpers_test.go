@@ -79,7 +79,7 @@ func newProducer(tb testing.TB, cluster *kfake.Cluster, opts ...producer.Option)
 // holdProduce keeps the cluster from answering produce requests until release is called.
 func holdProduce(tb testing.TB, cluster *kfake.Cluster) (release func()) {
 	released := make(chan struct{})
-	cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	cluster.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		if !isClosed(released) {
 			cluster.SleepControl(func() { <-released })
 		}
