@@ -57,7 +57,7 @@ func (p *process) usage() (cpu time.Duration, peak float64) {
 // "java" writes every update, as we do. "java-cached" has Kafka Streams' default
 // record cache, and writes only the last update of a word in each commit.
 func BenchmarkWordCount(b *testing.B) {
-	const lines = 500_000
+	const lines = 300_000
 	brokers := harness.Brokers(b)
 	java := harness.CompileJava(b, "testdata/WordCount.java")
 	java.Flags = nil

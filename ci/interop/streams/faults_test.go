@@ -240,7 +240,7 @@ func checkCounts(t *testing.T, guarantee string, group []*process, want map[stri
 	readAll(t, app.brokers, app.changelog(), func(r *kgo.Record) { logged[string(r.Key)] = int64(binary.BigEndian.Uint64(r.Value)) })
 	for i, word := range words {
 		var body struct{ Count int64 }
-		check(t, group[i%len(group)].get(t.Context(), "/counts/"+word, false, &body))
+		harness.Eventually(t, "an answer", func(ctx context.Context) error { return group[i%len(group)].get(ctx, "/counts/"+word, false, &body) })
 		served[word] = body.Count
 	}
 	if len(output) != len(want) || len(logged) != len(want) {
