@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -46,6 +47,50 @@ func TestFailedWriteCommitsNothing(t *testing.T) {
 			t.Errorf("offset %d is committed, past the record that was lost", at)
 		}
 	})
+}
+
+// The broker refuses the output only when the commit flushes it.
+func TestWriteRefusedDuringACommit(t *testing.T) {
+	bothGuarantees(t, func(t *testing.T, g streams.Guarantee) {
+		c := newCluster(t, 1, kfake.SeedTopics(1, "other"))
+		c.write(strings.Repeat("large", 1000))
+		must(c.admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new("1000")}}, "out"))
+		topology := new(streams.Topology)
+		in := streams.From(topology, "in", raw, raw)
+		in.To("other", raw, raw)
+		in.To("out", raw, raw)
+		err := c.start(topology, streams.WithGuarantee(g), streams.WithClientOpts(kgo.ManualFlushing())).wait()
+		wantError(t, err, kerr.MessageTooLarge, "topic out")
+		if at := c.committed("in"); at != 0 || g == streams.ExactlyOnce && len(c.read("other")) != 0 {
+			t.Errorf("offset %d, or the rest of the output, is committed", at)
+		}
+	})
+}
+
+func TestNewOwnerWaitsForPendingOffsets(t *testing.T) {
+	c := newCluster(t, 1)
+	c.write("a")
+	ending, release := make(chan struct{}), make(chan struct{})
+	c.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		c.DropControl()
+		close(ending)
+		c.SleepControl(func() { <-release })
+		return nil, nil, false
+	})
+	heartbeats := newLink()
+	defer heartbeats.thaw()
+	c.start(copyTopic("in"), exactlyOnce, streams.WithSessionTimeout(time.Second), streams.WithTransactionTimeout(patience), withLink(streams.RoleGroup, heartbeats))
+	<-ending
+	heartbeats.freeze()
+	heir := c.start(copyTopic("in"), exactlyOnce)
+	heir.awaitLog("active=[0_0]")
+	time.Sleep(300 * time.Millisecond) // time enough to run ahead, if it would
+	close(release)
+	c.write("b")
+	c.awaitCommits("in")
+	if n := len(c.awaitRecords("out", 2)); n != 2 {
+		t.Errorf("got %d records, want 2", n)
+	}
 }
 
 // Each failure rolls every store back, and the work is done again.

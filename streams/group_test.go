@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -158,6 +159,40 @@ func TestRebalanceRepeatsNoWork(t *testing.T) {
 			t.Errorf("%d calls and %d results for %d records", len(calls), out, in)
 		}
 	})
+}
+
+// A revoked task stays its owner's through further rebalances, until it has stopped.
+func TestBusyOwnerKeepsARevokedTask(t *testing.T) {
+	c := newCluster(t, 2)
+	var busy atomic.Bool
+	work := newLink()
+	defer work.thaw()
+	topology := new(streams.Topology)
+	streams.From(topology, "in", str, str).Filter(func(string, string) bool {
+		busy.Store(true)
+		work.wait()
+		return true
+	}).To("out", str, str)
+	owner := c.start(topology)
+	settle(t, 2, owner)
+	work.freeze()
+	c.write("a")
+	eventually(t, "the record", func() error { return expect(busy.Load(), "not seen") })
+
+	group := []*instance{owner}
+	for range 2 {
+		group = append(group, c.start(topology))
+		for _, in := range group {
+			in.awaitLog(fmt.Sprint("instances=", len(group)))
+		}
+	}
+	for _, in := range group[1:] {
+		if tasks := must(in.LocalMetadata()).ActiveTasks; len(tasks) > 0 {
+			t.Errorf("%s was given %v", in.host, tasks)
+		}
+	}
+	work.thaw()
+	settle(t, 2, group...)
 }
 
 func TestStandbyTakesOverWithoutRestoring(t *testing.T) {

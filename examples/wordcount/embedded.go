@@ -55,8 +55,7 @@ func (e *embedded) close() {
 }
 
 // pipe sends the lines of in to the input topic and prints the output topic. It
-// returns when in has ended and all its words are counted. If in has no words, as
-// when the program runs in the background, it goes on for other producers.
+// returns when in has ended and all its words are counted.
 func (e *embedded) pipe(ctx context.Context, in io.Reader, out io.Writer) error {
 	reading, inputEnded := context.WithCancel(ctx)
 	defer inputEnded()
@@ -73,7 +72,7 @@ func (e *embedded) pipe(ctx context.Context, in io.Reader, out io.Writer) error 
 			return nil
 		}
 		if ended {
-			if polling = ctx; feedErr != nil || words > 0 && printed >= words {
+			if polling = ctx; feedErr != nil || printed >= words {
 				return feedErr
 			}
 		}

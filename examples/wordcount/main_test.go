@@ -35,6 +35,7 @@ func TestEmbeddedBroker(t *testing.T) {
 	if want := []string{"be 1", "be 2", "not 1", "or 1", "to 1", "to 2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+	check(t, run(t.Context(), "", "lines", "counts", strings.NewReader(""), &out))
 }
 
 func get(t *testing.T, url string, forwarded bool, body any) (status int) {
