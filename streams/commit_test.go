@@ -67,16 +67,25 @@ func TestWriteRefusedDuringACommit(t *testing.T) {
 	})
 }
 
+// holdNextCommit stops the next transaction just short of its end, until release.
+func (c *cluster) holdNextCommit() (held <-chan struct{}, release func()) {
+	ending := make(chan struct{})
+	ctx, release := context.WithCancel(c.t.Context())
+	var once atomic.Bool
+	c.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if !once.Swap(true) {
+			close(ending)
+			c.SleepControl(func() { <-ctx.Done() })
+		}
+		return nil, nil, false
+	})
+	return ending, release
+}
+
 func TestNewOwnerWaitsForPendingOffsets(t *testing.T) {
 	c := newCluster(t, 1)
 	c.write("a")
-	ending, release := make(chan struct{}), make(chan struct{})
-	c.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		c.DropControl()
-		close(ending)
-		c.SleepControl(func() { <-release })
-		return nil, nil, false
-	})
+	ending, release := c.holdNextCommit()
 	heartbeats := newLink()
 	defer heartbeats.thaw()
 	c.start(copyTopic("in"), exactlyOnce, streams.WithSessionTimeout(time.Second), streams.WithTransactionTimeout(patience), withLink(streams.RoleGroup, heartbeats))
@@ -85,7 +94,7 @@ func TestNewOwnerWaitsForPendingOffsets(t *testing.T) {
 	heir := c.start(copyTopic("in"), exactlyOnce)
 	heir.awaitLog("active=[0_0]")
 	time.Sleep(300 * time.Millisecond) // time enough to run ahead, if it would
-	close(release)
+	release()
 	c.write("b")
 	c.awaitCommits("in")
 	if n := len(c.awaitRecords("out", 2)); n != 2 {
@@ -149,19 +158,13 @@ func TestQueriesSeeOnlyCommittedState(t *testing.T) {
 	c.write("a")
 	in.awaitCount(diskCounts, "a", 1)
 
-	ending, release := make(chan struct{}), make(chan struct{})
-	c.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		c.DropControl()
-		close(ending)
-		c.SleepControl(func() { <-release })
-		return nil, nil, false
-	})
+	ending, release := c.holdNextCommit()
 	c.write("a", "b")
 	<-ending
 	n, _, err := diskCounts.Query(in.App, "a")
 	all := map[string]int64{}
 	err = errors.Join(err, diskCounts.QueryRange(in.App, func(k string, v int64) bool { all[k] = v; return true }))
-	close(release)
+	release()
 	if err != nil || n != 1 || len(all) != 1 || all["a"] != 1 {
 		t.Errorf("during the transaction, got %d, %v, %v", n, all, err)
 	}
