@@ -2,11 +2,15 @@ package producer_test
 
 import (
 	"context"
+	"crypto/rand"
+	"os"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -22,9 +26,8 @@ type contender func(records []workload.Record)
 
 // contenders returns a bare client that checks each result in one shared
 // promise, and a Producer used in each of the ways that a result can be checked.
-// All have the same codec, buffer and broker, which stores nothing.
-func contenders(tb testing.TB, t codec.Type) (bare contender, ours map[string]contender) {
-	cluster := newCluster(tb, kfake.BlackholeProduce())
+// All have the same codec, buffer and brokers.
+func contenders(tb testing.TB, brokers []string, topic string, t codec.Type) (bare contender, ours map[string]contender) {
 	ctx, cancel := context.WithCancel(context.Background())
 	tb.Cleanup(cancel)
 	done := make(chan struct{}, 1)
@@ -40,7 +43,7 @@ func contenders(tb testing.TB, t codec.Type) (bare contender, ours map[string]co
 
 	set, err := codec.NewSet(t)
 	must(tb, err)
-	client, err := kgo.NewClient(append(franz.Opts(set), kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.MaxBufferedBytes(32<<20))...)
+	client, err := kgo.NewClient(append(franz.Opts(set), kgo.SeedBrokers(brokers...), kgo.MaxBufferedBytes(32<<20))...)
 	must(tb, err)
 	tb.Cleanup(client.Close)
 	promise := func(_ *kgo.Record, err error) { acknowledge(err) }
@@ -53,9 +56,11 @@ func contenders(tb testing.TB, t codec.Type) (bare contender, ours map[string]co
 		<-done
 	}
 
-	p := newTyped(tb, cluster, serde.Bytes(), serde.Bytes(), producer.WithCompression(t))
+	p, err := producer.New(ctx, serde.Bytes(), serde.Bytes(), producer.WithBrokers(brokers...), producer.WithCompression(t))
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, p.Close(ctx)) })
 	send := func(r workload.Record) *producer.Handle {
-		return p.Send(ctx, orders, producer.Record[[]byte, []byte]{Key: r.Key, Value: r.Value})
+		return p.Send(ctx, producer.Topic(topic), producer.Record[[]byte, []byte]{Key: r.Key, Value: r.Value})
 	}
 	continuation := func(_ producer.Result, err error) { acknowledge(err) }
 	return bare, map[string]contender{
@@ -102,7 +107,7 @@ func (c *cost) allocsPerRecord() float64 { return float64(c.allocs) / float64(c.
 
 func TestAllocations(t *testing.T) {
 	records := workload.Events(1, 2<<20).Records
-	bare, ours := contenders(t, codec.None)
+	bare, ours := contenders(t, newCluster(t, kfake.BlackholeProduce()).ListenAddrs(), topic, codec.None)
 	var theirs cost
 	bare(records)
 	theirs.measure(bare, records)
@@ -116,6 +121,26 @@ func TestAllocations(t *testing.T) {
 	}
 }
 
+// benchmarkTopic returns a new topic on the cluster that KPRESS_BROKERS names. With
+// none it uses a fake that stores nothing, where the clients' own costs weigh most.
+func benchmarkTopic(b *testing.B) (brokers []string, name string) {
+	list := os.Getenv("KPRESS_BROKERS")
+	if list == "" {
+		return newCluster(b, kfake.BlackholeProduce()).ListenAddrs(), topic
+	}
+	brokers, name = strings.Split(list, ","), "kpress-bench-"+rand.Text()
+	admin, err := kadm.NewOptClient(kgo.SeedBrokers(brokers...))
+	must(b, err)
+	b.Cleanup(admin.Close)
+	_, err = admin.CreateTopic(b.Context(), partitions, -1, nil, name)
+	must(b, err)
+	b.Cleanup(func() {
+		_, err := admin.DeleteTopic(context.WithoutCancel(b.Context()), name)
+		must(b, err)
+	})
+	return brokers, name
+}
+
 // BenchmarkSend takes turns with the bare client. An operation is one turn each,
 // of several times as many records as the buffer holds.
 func BenchmarkSend(b *testing.B) {
@@ -127,7 +152,8 @@ func BenchmarkSend(b *testing.B) {
 	for t := codec.None; t <= codec.Zstd; t++ {
 		for _, way := range []string{"Then", "WaitAll"} {
 			b.Run(t.String()+"/"+way, func(b *testing.B) {
-				bare, ours := contenders(b, t)
+				brokers, topic := benchmarkTopic(b)
+				bare, ours := contenders(b, brokers, topic, t)
 				bare(events)
 				ours[way](events)
 				var theirs, mine cost
