@@ -188,7 +188,7 @@ func TestPrecedence(t *testing.T) {
 	t.Setenv("KPRESS_GROUP_ID", "env")
 	t.Setenv("KPRESS_STATE_DIR", "")
 	t.Setenv("KPRESS_COMPRESSION_CODEC", "zstd")
-	for _, other := range []string{"PROVIDERS", "LIBRARY_PATH", "BROKERS", "CORPUS", "REQUIRE_NATIVE", "KAFKA_PORT", "TEST_ANY"} {
+	for _, other := range []string{"PROVIDERS", "LIBRARY_PATH", "BROKERS", "CORPUS", "REQUIRE_NATIVE", "QAT", "QATSIM_PANEL", "KAFKA_PORT", "TEST_ANY"} {
 		t.Setenv("KPRESS_"+other, "go")
 	}
 	path := writeFile(t, "client.id=file\ngroup.id=file\nstate.dir=file\ncompression.type=gzip\napplication.id=first\napplication.id=last")

@@ -46,7 +46,7 @@ func mapEntries(settings map[string]string) []entry {
 }
 
 // otherVariables are the KPRESS_* variables that are not settings.
-var otherVariables = regexp.MustCompile(`^(PROVIDERS|LIBRARY_PATH|BROKERS|CORPUS|REQUIRE_NATIVE|KAFKA_.*|TEST_.*)$`)
+var otherVariables = regexp.MustCompile(`^(PROVIDERS|LIBRARY_PATH|BROKERS|CORPUS|REQUIRE_NATIVE|QAT|QATSIM_.*|QAT_TEST_.*|KAFKA_.*|TEST_.*)$`)
 
 func envEntries(environ []string) []entry {
 	var entries []entry
