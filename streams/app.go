@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -58,16 +59,19 @@ func New(t *Topology, opts ...Option) (*App, error) {
 			return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 		}
 	}
+	p, err := newPlan(t, s)
+	if err != nil {
+		return nil, err
+	}
 	var producerOpts []kgo.Opt
 	if s.guarantee == ExactlyOnce {
 		producerOpts = append(producerOpts, kgo.TransactionalID(s.applicationID))
 	}
 	if err := kgo.ValidateOpts(s.clientOptions(RoleProducer, s.applicationID, producerOpts...)...); err != nil {
+		if strings.Contains(err.Error(), "no seed brokers") {
+			err = errors.New("no brokers; use WithBrokers or set bootstrap.servers")
+		}
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
-	}
-	p, err := newPlan(t, s)
-	if err != nil {
-		return nil, err
 	}
 	return &App{settings: s, plan: p}, nil
 }

@@ -25,7 +25,8 @@ func clientID(owner string, role Role) string { return owner + "-" + string(role
 // settings, and the options that the runtime depends on.
 func (s *settings) clientOptions(role Role, owner string, required ...kgo.Opt) []kgo.Opt {
 	opts := append(s.config.ClientOpts(), kgo.WithLogger(clientLogger{s.logger.With("client", clientID(owner, role)), &s.clientLog}))
-	opts = slices.Insert(opts, 0, kgo.MetadataMinAge(250*time.Millisecond))
+	// No seeds, rather than franz-go's localhost.
+	opts = slices.Insert(opts, 0, kgo.SeedBrokers(), kgo.MetadataMinAge(250*time.Millisecond))
 	if role != RoleAdmin {
 		// The admin client has shown that the settings are right, so a connection
 		// that closes at once is a broker going down.

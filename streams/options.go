@@ -37,7 +37,7 @@ func WithApplicationID(id string) Option { return func(s *settings) { s.applicat
 // instances can reach this one. It is only passed on, as [StreamsMetadata.Host].
 func WithApplicationServer(hostPort string) Option { return func(s *settings) { s.server = hostPort } }
 
-// WithBrokers sets bootstrap.servers.
+// WithBrokers sets bootstrap.servers, which is required.
 func WithBrokers(addrs ...string) Option { return WithClientOpts(kgo.SeedBrokers(addrs...)) }
 
 // WithClientOpts adds options, such as TLS, to every client. Those that the

@@ -272,7 +272,7 @@ func TestClientSupplier(t *testing.T) {
 		t.Errorf("the passed supplier made %v and the named one %v, want %v and none", got, others, want)
 	}
 
-	unknown := []streams.Option{settings("application.id=app", "default.client.supplier=absent")}
+	unknown := []streams.Option{settings("application.id=app", "bootstrap.servers=localhost:9092", "default.client.supplier=absent")}
 	_, err := streams.New(copyTopic("in"), unknown...)
 	wantError(t, err, streams.ErrConfig, `"absent"`, "default, recording")
 	if _, err := streams.New(copyTopic("in"), append(unknown, streams.WithClientSupplier(passed))...); err != nil {

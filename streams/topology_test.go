@@ -196,7 +196,7 @@ func TestDefaultSerdes(t *testing.T) {
 	wantError(t, err, streams.ErrConfig, `default.key.serde is "avro"`, "int64, json, string")
 
 	// An explicit serde wins, so a default of another type does no harm.
-	if _, err := streams.New(wordCount(memoryCounts), id, streams.WithDefaultKeySerde(long)); err != nil {
+	if _, err := streams.New(wordCount(memoryCounts), id, streams.WithBrokers("localhost:9092"), streams.WithDefaultKeySerde(long)); err != nil {
 		t.Error(err)
 	}
 }
@@ -236,6 +236,7 @@ func TestTopologyMistakes(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	for want, opts := range map[string][]streams.Option{
 		"application.id is required":         {streams.WithApplicationID("")},
+		"set bootstrap.servers":              {streams.WithBrokers()},
 		"application.id has an invalid name": {streams.WithApplicationID("..")},
 		"num.stream.threads":                 {streams.WithThreads(0)},
 		"num.standby.replicas":               {streams.WithStandbyReplicas(-1)},
@@ -248,7 +249,7 @@ func TestBadSettings(t *testing.T) {
 		"dead-letter topic is empty":         {streams.WithDeadLetterTopic("")},
 		"idempoten":                          {exactlyOnce, settings("acks=1")},
 	} {
-		_, err := streams.New(copyTopic("in"), slices.Insert(opts, 0, streams.WithApplicationID("app"))...)
+		_, err := streams.New(copyTopic("in"), slices.Insert(opts, 0, streams.WithApplicationID("app"), streams.WithBrokers("localhost:9092"))...)
 		wantError(t, err, streams.ErrConfig, want)
 	}
 }
