@@ -43,8 +43,8 @@ type settings struct {
 	progress     func(done float64)
 }
 
-// WithCodecs measures only these codecs. The default is all four.
-func WithCodecs(types ...codec.Type) Option { return func(s *settings) { s.types = types } }
+// WithTypes measures only these codecs. The default is all four.
+func WithTypes(types ...codec.Type) Option { return func(s *settings) { s.types = types } }
 
 // WithDuration sets roughly how long the timed passes take in all. The default
 // is 5 seconds. However short it is, every batch is checked once and timed once.

@@ -54,7 +54,7 @@ func TestRatioIsTotalOverTotal(t *testing.T) {
 		check(t, err)
 		plain, packed = plain+len(batch), packed+len(out)
 	}
-	report, err := Run(t.Context(), smallSources(), WithCodecs(codec.Gzip), WithDuration(0))
+	report, err := Run(t.Context(), smallSources(), WithTypes(codec.Gzip), WithDuration(0))
 	check(t, err)
 	i := slices.IndexFunc(report.Compress, func(r Result) bool { return r.Level == 6 && r.Default })
 	if want := float64(plain) / float64(packed); i < 0 || !near(report.Compress[i].Ratio, want) {
@@ -81,7 +81,7 @@ func TestRunErrors(t *testing.T) {
 			t.Errorf("%s: no error", name)
 		}
 	}
-	if _, err := Run(t.Context(), smallSources(), WithCodecs(codec.None)); err == nil {
+	if _, err := Run(t.Context(), smallSources(), WithTypes(codec.None)); err == nil {
 		t.Error("codec none: no error")
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -16,7 +16,7 @@ func Example() {
 		values = append(values, fmt.Appendf(nil, `{"order":%d,"status":"paid"}`, i))
 	}
 	report, err := bench.Run(context.Background(), []bench.Source{bench.NewSource(values, 16<<10)},
-		bench.WithCodecs(codec.LZ4), bench.WithDefaultsOnly(), bench.WithDuration(10*time.Millisecond))
+		bench.WithTypes(codec.LZ4), bench.WithDefaultsOnly(), bench.WithDuration(10*time.Millisecond))
 	if err != nil {
 		log.Fatal(err)
 	}

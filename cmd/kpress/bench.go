@@ -73,7 +73,7 @@ func (f *benchFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	measured, err := bench.Run(cmd.Context(), in.batches, bench.WithCodecs(types...), bench.WithDuration(f.duration), showMeasuring(status))
+	measured, err := bench.Run(cmd.Context(), in.batches, bench.WithTypes(types...), bench.WithDuration(f.duration), showMeasuring(status))
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (f *demoFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	report.Report, err = bench.Run(cmd.Context(), report.batches,
-		bench.WithCodecs(types...), bench.WithDefaultsOnly(), bench.WithDuration(f.duration), showMeasuring(status))
+		bench.WithTypes(types...), bench.WithDefaultsOnly(), bench.WithDuration(f.duration), showMeasuring(status))
 	if err != nil {
 		return err
 	}
