@@ -99,6 +99,11 @@ static kpress_result kpress_inflate(const kpress_isal *lib, kpress_inflater *f,
 	if (status == ISAL_DECOMP_OK && s->block_state != ISAL_BLOCK_FINISH) {
 		status = ISAL_END_INPUT;
 	}
+	// A match may refer to literals that did not fit. If the distance is truly
+	// wrong, a try with more room will tell.
+	if (status == ISAL_INVALID_LOOKBACK && s->avail_out == 0) {
+		status = ISAL_OUT_OVERFLOW;
+	}
 	s->next_in = s->next_out = NULL;
 	return (kpress_result){status, s->avail_in, s->total_out};
 }

@@ -3,6 +3,7 @@
 package isal
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/deflate"
 	"github.com/kpress-go/kpress/internal/deflate/learntest"
+	"github.com/kpress-go/kpress/internal/testinput"
 )
 
 var probeOnce = sync.OnceValues(provider().Probe)
@@ -76,5 +78,24 @@ func TestProbeNoticesMisreadTables(t *testing.T) {
 func TestRefusesCPUWithoutVectors(t *testing.T) {
 	if _, err := probe(accel.CPU{}); err == nil || !strings.Contains(err.Error(), "SSE4.2") {
 		t.Errorf("got %v, want an error that names the instruction set", err)
+	}
+}
+
+// A batch whose size is unknown starts in whatever room dst has, and ISA-L does
+// not always report a full buffer as such.
+func TestFullBufferIsNotCorruption(t *testing.T) {
+	needLibrary(t)
+	decompressor, err := provider().NewDecompressor()
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoder := deflate.NewEncoder()
+	for _, src := range [][]byte{make([]byte, 100_000), bytes.Repeat([]byte("ab"), 50_000), testinput.Mixed(1, 20_000)} {
+		packed := append(encoder.AppendGzip(nil, src), 0, 0, 0, 0) // the tail hides the size
+		for room := range 300 {
+			if got, err := decompressor.Decompress(make([]byte, 0, room), packed, len(src)); err != nil || !bytes.Equal(got, src) {
+				t.Fatalf("with room for %d bytes: got %d, error %v", room, len(got), err)
+			}
+		}
 	}
 }
