@@ -25,9 +25,9 @@ var zstdEncoders [zstd.SpeedBestCompression + 1]struct{ single, windowed sync.Po
 
 func newZstdCompressor(level int) (accel.Compressor, error) {
 	switch {
-	case level < 0 || level == 1: // accel.NoLevel is negative
+	case level < 0: // includes accel.NoLevel
 		return zstdCompressor{zstd.SpeedFastest}, nil
-	case level <= 3:
+	case level <= 3: // the fastest falls just short of Java's level 1
 		return zstdCompressor{zstd.SpeedDefault}, nil
 	case level <= 5:
 		return zstdCompressor{zstd.SpeedBetterCompression}, nil
