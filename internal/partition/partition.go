@@ -1,4 +1,5 @@
-// Package partition places records where Kafka's Java producer places them.
+// Package partition places records where Kafka's Java producer, or another
+// client, places them.
 package partition
 
 import (
@@ -9,8 +10,8 @@ import (
 // A kgo.Record's zero value asks for partition 0.
 const Any int32 = -1
 
-// stickyBytes is how much keyless data goes to a partition before the next is chosen.
-const stickyBytes = 64 << 10
+// StickyBytes is how much keyless data goes to a partition before the next is chosen.
+const StickyBytes = 64 << 10
 
 // keyed reaches franz-go's murmur2, which is private. It keeps no state for
 // records that have a key.
@@ -27,7 +28,7 @@ func ForKey(key []byte, n int32) int32 {
 
 // Partitioner returns a partitioner that takes a record's own Partition unless
 // that is [Any], then its key's hash, and spreads the rest in runs that fill batches.
-func Partitioner() kgo.Partitioner { return Explicit(Java(stickyBytes)) }
+func Partitioner() kgo.Partitioner { return Explicit(Java(StickyBytes)) }
 
 // Java returns Java's default partitioner, which moves keyless records to
 // another partition after batchSize bytes. It ignores a record's own Partition.
