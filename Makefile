@@ -25,7 +25,7 @@ build: deps ## build bin/kpress with the native providers
 
 test: deps ## test in pure Go, then with the native providers under the race detector
 	CGO_ENABLED=0 go test ./...
-	CGO_ENABLED=0 go test -tags purego ./internal/deflate/... ./internal/checksum ./internal/xxh32 ./accel/portable
+	CGO_ENABLED=0 go test -tags purego ./internal/format/... ./internal/checksum ./accel/portable
 	@$(native) [[ -n $$tags ]] || exit 0; set -x; \
 	for tag in $${tags//,/ }; do go build -tags "$$tag" -o /dev/null ./cmd/kpress; done; \
 	go test -tags "$$tags" ./accel/acceltest ./codec; \

@@ -9,6 +9,9 @@ package accel
 import (
 	"errors"
 	"math"
+
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/format"
 )
 
 // Errors that providers return, wrapped or not.
@@ -16,9 +19,9 @@ var (
 	// ErrDeclined passes a level or a batch to the next provider. It is not a fault.
 	ErrDeclined = errors.New("kpress: declined")
 	// ErrCorrupt reports input that is not valid for its codec.
-	ErrCorrupt = errors.New("kpress: corrupt batch")
+	ErrCorrupt = format.ErrCorrupt
 	// ErrTooLarge reports a batch past a size limit.
-	ErrTooLarge = errors.New("kpress: batch too large")
+	ErrTooLarge = buffer.ErrTooLarge
 )
 
 // NoLevel is the level given to a provider when the user has set none. The
@@ -26,9 +29,9 @@ var (
 const NoLevel = math.MinInt32
 
 // MaxBatchSize is the most bytes that a provider is asked to read or to
-// decompress. With any codec's overhead it still fits the 32-bit lengths of
+// decompress: 1.5 GiB. With any codec's overhead it still fits the 32-bit lengths of
 // Kafka's protocol and of C libraries.
-const MaxBatchSize = 1536 << 20
+const MaxBatchSize = format.MaxBatchSize
 
 // Priorities of the built-in providers. The highest is asked first.
 const (

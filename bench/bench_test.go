@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/measure"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 func smallSources() []Source {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/bench/measure"
 )
 
 var (

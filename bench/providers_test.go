@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/bench/measure"
 )
 
 // BenchmarkCompress runs franz-go's codecs and every available provider, each

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kpress-go/kpress/internal/measure"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/measure"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // BenchmarkTwoGoroutines reports the throughput of two goroutines that share

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/measure"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 var byFile = flag.Bool("byfile", false, "measure each file of KPRESS_CORPUS apart")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/measure"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // BenchmarkFloors sets kpress's default against franz-go's for the same codec.

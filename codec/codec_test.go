@@ -7,19 +7,19 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func TestWireVectors(t *testing.T) {
 	total := 0
 	for _, typ := range allTypes {
-		total += len(testinput.Vectors(typ))
+		total += len(codectest.Vectors(typ))
 	}
 	if total != 53 {
 		t.Fatalf("%d vectors, want 53", total)
 	}
 	forEachChoice(t, func(t *testing.T, p choice) {
-		for _, v := range testinput.Vectors(p.typ) {
+		for _, v := range codectest.Vectors(p.typ) {
 			got, err := p.codec(t, codec.WithMaxDecompressedSize(1<<20)).Decompress(nil, v.Batch)
 			if err != nil && !errors.Is(err, codec.ErrCorrupt) {
 				t.Errorf("%s: got %v, want ErrCorrupt", v.Name, err)
@@ -36,7 +36,7 @@ func TestSeededRoundTrips(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
 		c := p.codec(t)
 		for range 200 {
-			checkRoundTrip(t, c, testinput.Mixed(random.Uint64(), random.IntN(1<<random.IntN(18))))
+			checkRoundTrip(t, c, codectest.Mixed(random.Uint64(), random.IntN(1<<random.IntN(18))))
 		}
 		for _, s := range append(c.Stats().Compress, c.Stats().Decompress...) {
 			if s.Failures > 0 {
@@ -49,7 +49,7 @@ func TestSeededRoundTrips(t *testing.T) {
 func TestErrorLeavesDstAsItWas(t *testing.T) {
 	forEachChoice(t, func(t *testing.T, p choice) {
 		c := p.codec(t)
-		src := testinput.Text(1, 3000)
+		src := codectest.Text(1, 3000)
 		packed := mustCompress(t, c, src)
 		dst := append(make([]byte, 0, 100), "kept"...)
 		for n := range packed {
@@ -65,7 +65,7 @@ func TestErrorLeavesDstAsItWas(t *testing.T) {
 func TestSrcMayLieInDst(t *testing.T) {
 	forEachChoice(t, func(t *testing.T, p choice) {
 		c := p.codec(t)
-		want := testinput.Mixed(2, 50_000)
+		want := codectest.Mixed(2, 50_000)
 		b := append(make([]byte, 0, 200_000), want...)
 		packed, err := c.Compress(b[:0], b)
 		if err != nil {
@@ -79,7 +79,7 @@ func TestSrcMayLieInDst(t *testing.T) {
 }
 
 func TestNoAllocationWhenDstHasRoom(t *testing.T) {
-	if testinput.Instrumented {
+	if codectest.Instrumented {
 		t.Skip("sync.Pool drops values in this build")
 	}
 	forEachChoice(t, func(t *testing.T, p choice) {
@@ -90,7 +90,7 @@ func TestNoAllocationWhenDstHasRoom(t *testing.T) {
 		for i, level := range levels {
 			for _, size := range []int{1 << 10, 16 << 10, 200 << 10} {
 				c := p.codec(t, level, new(logBuffer).option())
-				src := testinput.Text(3, size)
+				src := codectest.Text(3, size)
 				packed, plain := make([]byte, 0, size+size/4+1024), make([]byte, 0, size)
 				var compressErr, decompressErr error
 				roundTrip := func() {

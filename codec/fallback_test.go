@@ -9,7 +9,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 var errDevice = errors.New("the device is on fire")
@@ -58,7 +58,7 @@ func TestFailureMidRunLosesNothing(t *testing.T) {
 				if g == 0 && i == each/2 {
 					f.failWith(errDevice)
 				}
-				checkRoundTrip(t, c, testinput.Mixed(g*each+i, 2000))
+				checkRoundTrip(t, c, codectest.Mixed(g*each+i, 2000))
 			}
 		})
 	}

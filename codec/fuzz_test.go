@@ -12,19 +12,19 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 const fuzzLimit = 1 << 18
 
 func seedBatches(f *testing.F, typ codec.Type) [][]byte {
 	c := mustNew(f, typ)
-	seeds := [][]byte{mustCompress(f, c, testinput.Text(1, 700)), mustCompress(f, c, testinput.Mixed(1, 5000))}
-	for _, v := range testinput.Vectors(typ) {
+	seeds := [][]byte{mustCompress(f, c, codectest.Text(1, 700)), mustCompress(f, c, codectest.Mixed(1, 5000))}
+	for _, v := range codectest.Vectors(typ) {
 		seeds = append(seeds, v.Batch)
 	}
 	if typ == codec.Zstd {
-		seeds = append(seeds, unsizedZstd(f, testinput.Text(1, 900), 300))
+		seeds = append(seeds, unsizedZstd(f, codectest.Text(1, 900), 300))
 	}
 	return seeds
 }

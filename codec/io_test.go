@@ -10,12 +10,12 @@ import (
 	"testing/iotest"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func TestWriterAndReader(t *testing.T) {
 	for _, typ := range append(allTypes, codec.None) {
-		for _, src := range [][]byte{{}, testinput.Text(1, 20_000)} {
+		for _, src := range [][]byte{{}, codectest.Text(1, 20_000)} {
 			c := mustNew(t, typ)
 			var packed bytes.Buffer
 			w := c.NewWriter(&packed)
@@ -44,7 +44,7 @@ func TestWriterAndReader(t *testing.T) {
 
 func TestReaderYieldsNothingOfABadBatch(t *testing.T) {
 	c := mustNew(t, codec.Gzip, codec.WithMaxDecompressedSize(1<<20))
-	packed := mustCompress(t, c, testinput.Text(1, 100_000))
+	packed := mustCompress(t, c, codectest.Text(1, 100_000))
 	for want, in := range map[error]io.Reader{
 		codec.ErrCorrupt:  bytes.NewReader(packed[:len(packed)-1]),
 		codec.ErrTooLarge: rand.NewChaCha8([32]byte{}), // endless

@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 // allocatedBy returns the Go memory that f allocates, starting from empty pools.
@@ -88,7 +88,7 @@ func TestBombsCostAFewTimesTheLimit(t *testing.T) {
 			if !refusedAsBad(err) || (name == "honest" && !errors.Is(err, codec.ErrTooLarge)) {
 				t.Errorf("%s: got %v", name, err)
 			}
-			if allocated > 6*limit && !testinput.Instrumented {
+			if allocated > 6*limit && !codectest.Instrumented {
 				t.Errorf("%s: allocated %.1f times the limit", name, float64(allocated)/limit)
 			}
 		}
@@ -140,7 +140,7 @@ func TestUnsizedZstd(t *testing.T) {
 		if got, err := p.codec(t, codec.WithMaxDecompressedSize(5)).Decompress(nil, hello); string(got) != "hello" {
 			t.Errorf("got %q, %v", got, err)
 		}
-		for _, src := range [][]byte{testinput.Text(1, 1000), testinput.Text(1, 300_000), testinput.Repetitive(1, 5<<20)} {
+		for _, src := range [][]byte{codectest.Text(1, 1000), codectest.Text(1, 300_000), codectest.Repetitive(1, 5<<20)} {
 			for _, flushEvery := range []int{400, 1 << 20} {
 				frame := unsizedZstd(t, src, flushEvery)
 				c := p.codec(t, codec.WithMaxDecompressedSize(len(src)))
@@ -158,7 +158,7 @@ func TestUnsizedZstd(t *testing.T) {
 func TestResultKeepsNoLargeBufferAlive(t *testing.T) {
 	forEachChoice(t, func(t *testing.T, p choice) {
 		c := p.codec(t)
-		src := testinput.Text(1, 16<<10)
+		src := codectest.Text(1, 16<<10)
 		packed := mustCompress(t, c, src)
 		switch p.typ {
 		case codec.Gzip:

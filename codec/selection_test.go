@@ -7,7 +7,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func chainNames(stats []codec.ProviderStats) string {
@@ -163,8 +163,8 @@ func TestSmallBatchesPassByAProviderUnlessItIsNamed(t *testing.T) {
 	f.MinDecompressSize = 100
 	for want, opt := range map[uint64]codec.Option{1: nil, 2: codec.WithProvider("bulk")} {
 		c := mustNew(t, codec.Snappy, f.option(), opt)
-		checkRoundTrip(t, c, testinput.Random(1, 90))
-		checkRoundTrip(t, c, testinput.Random(1, 100))
+		checkRoundTrip(t, c, codectest.Random(1, 90))
+		checkRoundTrip(t, c, codectest.Random(1, 100))
 		if s := c.Stats(); s.Decompress[0].Batches != want || s.Decompress[0].Fallbacks != 0 || s.Compress[0].Batches != 2 {
 			t.Errorf("%+v, want %d batches decompressed by bulk", s, want)
 		}

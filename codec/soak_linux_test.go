@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 var soakTime = flag.Duration("soak", 0, "run TestSoak for this long")
@@ -26,7 +26,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("run with make soak")
 	}
 	providers := choices()
-	data := testinput.Mixed(1, 4<<20)
+	data := codectest.Mixed(1, 4<<20)
 	var stop atomic.Bool
 	var batches atomic.Int64
 	var wg sync.WaitGroup

@@ -3,7 +3,7 @@ package codec
 import (
 	"sync/atomic"
 
-	"github.com/kpress-go/kpress/internal/stripe"
+	"github.com/kpress-go/kpress/internal/cpu"
 )
 
 // Stats counts a Codec's work since it was made.
@@ -70,7 +70,7 @@ type counters struct {
 }
 
 func (c *counters) addBatch(in, out int) {
-	part := &c.stripes[stripe.Index(len(c.stripes))]
+	part := &c.stripes[cpu.Stripe(len(c.stripes))]
 	part.batches.Add(1)
 	part.bytesIn.Add(uint64(in))
 	part.bytesOut.Add(uint64(out))

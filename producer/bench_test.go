@@ -16,7 +16,7 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 	"github.com/kpress-go/kpress/producer"
 	"github.com/kpress-go/kpress/serde"
 )

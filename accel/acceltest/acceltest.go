@@ -8,7 +8,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	_ "github.com/kpress-go/kpress/accel/portable" // the reference
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 // Run tests p, which need not be registered but must be available. p may
@@ -130,4 +130,4 @@ func levels(t accel.Type) []int {
 	return all
 }
 
-func quick() bool { return testing.Short() || testinput.Instrumented }
+func quick() bool { return testing.Short() || codectest.Instrumented }

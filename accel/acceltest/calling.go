@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 // guarded calls f with a dst that has content and the given spare capacity. It
@@ -54,7 +54,7 @@ func (s *suite) roundTrip(src []byte, spare int) error {
 }
 
 func (s *suite) testBuffers(t *testing.T) {
-	for _, src := range [][]byte{nil, testinput.Text(8, 9000), testinput.Random(8, 9000), testinput.Mixed(8, 140_000)} {
+	for _, src := range [][]byte{nil, codectest.Text(8, 9000), codectest.Random(8, 9000), codectest.Mixed(8, 140_000)} {
 		for _, spare := range []int{0, 1, 20, len(src) / 2, max(len(src)-1, 0), len(src), len(src) + 1, 2*len(src) + 1024} {
 			if err := s.roundTrip(src, spare); err != nil {
 				t.Error(err)
@@ -68,7 +68,7 @@ func (s *suite) testConcurrency(t *testing.T) {
 	for g := range uint64(16) {
 		wg.Go(func() {
 			for i := range uint64(16) {
-				src := testinput.Mixed(g<<8|i, 3<<i)
+				src := codectest.Mixed(g<<8|i, 3<<i)
 				if err := s.roundTrip(src, int(g)<<10); err != nil {
 					t.Error(err)
 				}

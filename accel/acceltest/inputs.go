@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 // largeInput is the size above which a quick run tries one level only.
@@ -18,7 +18,7 @@ type input struct {
 
 func (in input) String() string { return fmt.Sprintf("%d %s bytes", len(in.data), in.kind) }
 
-var huge = sync.OnceValue(func() []byte { return testinput.Repetitive(1, 64<<20) })
+var huge = sync.OnceValue(func() []byte { return codectest.Repetitive(1, 64<<20) })
 
 // boundaries are the sizes at which a format or a provider starts a new block
 // or window, or switches to another encoder or length field.
@@ -32,20 +32,20 @@ var boundaries = map[accel.Type][]int{
 func inputs(t accel.Type) []input {
 	all := []input{
 		{"zero", make([]byte, 70_000)},
-		{"random", testinput.Random(1, 1000)},
-		{"random", testinput.Random(2, 200_000)},
-		{"text", testinput.Text(1, 1<<10)},
-		{"text", testinput.Text(2, 16<<10)},
-		{"mixed", testinput.Mixed(1, 150_000)},
+		{"random", codectest.Random(1, 1000)},
+		{"random", codectest.Random(2, 200_000)},
+		{"text", codectest.Text(1, 1<<10)},
+		{"text", codectest.Text(2, 16<<10)},
+		{"mixed", codectest.Mixed(1, 150_000)},
 	}
 	for _, n := range []int{0, 1, 2, 3, 4, 5, 8, 12, 13, 15, 16, 17, 31, 32, 33, 100} {
-		all = append(all, input{"text", testinput.Text(3, n)})
+		all = append(all, input{"text", codectest.Text(3, n)})
 	}
 	for _, boundary := range boundaries[t] {
 		for n := boundary - 1; n <= boundary+1; n++ {
 			all = append(all, input{"repetitive", huge()[:n:n]})
 			if n <= 64<<10+1 {
-				all = append(all, input{"random", testinput.Random(3, n)})
+				all = append(all, input{"random", codectest.Random(3, n)})
 			}
 		}
 	}

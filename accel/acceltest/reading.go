@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func (s *suite) pack(t *testing.T, src []byte) []byte {
@@ -44,7 +44,7 @@ func (s *suite) testReads(t *testing.T) {
 }
 
 func (s *suite) testVectors(t *testing.T) {
-	for _, v := range testinput.Vectors(s.provider.Type) {
+	for _, v := range codectest.Vectors(s.provider.Type) {
 		got, err := s.decompressor.Decompress(nil, v.Batch, 1<<20)
 		if declined(s.provider.Name, err) {
 			continue
@@ -60,7 +60,7 @@ func (s *suite) testVectors(t *testing.T) {
 
 func (s *suite) testLimit(t *testing.T) {
 	for _, src := range [][]byte{
-		testinput.Text(5, 100), testinput.Text(5, 20_000), testinput.Random(5, 70_000), make([]byte, 5<<20),
+		codectest.Text(5, 100), codectest.Text(5, 20_000), codectest.Random(5, 70_000), make([]byte, 5<<20),
 	} {
 		packed := s.pack(t, src)
 		s.mustRead(t, packed, src, len(src))
@@ -75,7 +75,7 @@ func (s *suite) testLimit(t *testing.T) {
 }
 
 func (s *suite) testTruncation(t *testing.T) {
-	for _, src := range [][]byte{nil, testinput.Text(6, 6000), testinput.Random(6, 300)} {
+	for _, src := range [][]byte{nil, codectest.Text(6, 6000), codectest.Random(6, 300)} {
 		packed := s.pack(t, src)
 		for n := 1; n < len(packed); n++ {
 			// The generous limit keeps a stray size field from counting as too large.
@@ -90,7 +90,7 @@ func (s *suite) testTruncation(t *testing.T) {
 // testDamage flips a bit in every byte. Only gzip has a checksum that must
 // notice, but no codec may let through what dst held before.
 func (s *suite) testDamage(t *testing.T) {
-	src := testinput.Text(7, 5000)
+	src := codectest.Text(7, 5000)
 	packed := s.pack(t, src)
 	zeros, ones := make([]byte, 16<<10), make([]byte, 16<<10)
 	for i := range packed {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func (s *suite) testWrites(t *testing.T) {
@@ -67,12 +67,12 @@ func (s *suite) checkReadable(t *testing.T, in input, packed, room []byte) {
 
 // checkRepeatable compares a used compressor's output with a new one's.
 func (s *suite) checkRepeatable(t *testing.T, used accel.Compressor, level int) {
-	src := testinput.Text(4, 20_000)
+	src := codectest.Text(4, 20_000)
 	first, err := used.Compress(nil, src)
 	if err != nil {
 		return // testWrites has judged its errors
 	}
-	_, _ = used.Compress(nil, testinput.Mixed(4, 30_000)) // only to leave other state behind
+	_, _ = used.Compress(nil, codectest.Mixed(4, 30_000)) // only to leave other state behind
 	fresh, _ := newCompressor(t, s.provider, level)
 	if second, err := fresh.Compress(nil, src); err == nil && !bytes.Equal(first, second) {
 		t.Error("with a level set, the output depends on earlier batches")

@@ -72,8 +72,9 @@ import (
 	// which their memory does not prompt, and cannot limit the window.
 	_ "github.com/DataDog/zstd"
 
-	"github.com/kpress-go/kpress/internal/pool"
-	"github.com/kpress-go/kpress/internal/zstdframe"
+	"github.com/kpress-go/kpress/accel/internal/backend"
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/format"
 )
 
 // maxIdleFootprint keeps the tables of the highest levels, which reach hundreds
@@ -93,7 +94,7 @@ type (
 	decoder struct{ ctx *C.ZSTD_DCtx }
 )
 
-var encoders = pool.Pool[encoder]{
+var encoders = backend.Pool[encoder]{
 	New: func() (*encoder, error) {
 		if ctx := C.ZSTD_createCCtx(); ctx != nil {
 			return &encoder{ctx}, nil
@@ -103,7 +104,7 @@ var encoders = pool.Pool[encoder]{
 	Free: func(e *encoder) { C.ZSTD_freeCCtx(e.ctx) },
 }
 
-var decoders = pool.Pool[decoder]{
+var decoders = backend.Pool[decoder]{
 	New: func() (*decoder, error) {
 		if ctx := C.ZSTD_createDCtx(); ctx != nil {
 			return &decoder{ctx}, nil
@@ -146,9 +147,9 @@ func (decompressor) DecodeFrame(room, frame []byte) (int, error) {
 	decoders.Put(d)
 	switch {
 	case result == errorDstTooSmall:
-		return 0, zstdframe.ErrNoRoom
+		return 0, buffer.ErrNoRoom
 	case result >= firstError:
-		return 0, zstdframe.Corrupt(C.GoString(C.ZSTD_getErrorName(result)))
+		return 0, format.Zstd.Corrupt(C.GoString(C.ZSTD_getErrorName(result)))
 	}
 	return int(result), nil
 }

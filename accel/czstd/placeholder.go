@@ -4,7 +4,7 @@ package czstd
 
 import (
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/native"
+	"github.com/kpress-go/kpress/accel/internal/backend"
 )
 
-func init() { accel.Register(native.Placeholder(identity(), true)) }
+func init() { accel.Register(backend.Placeholder(identity(), true)) }

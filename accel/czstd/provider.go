@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/zstdframe"
+	"github.com/kpress-go/kpress/internal/format/zstd"
 )
 
 const (
@@ -48,5 +48,5 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 type decompressor struct{}
 
 func (d decompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
-	return zstdframe.Decode(dst, src, limit, d)
+	return zstd.Decode(dst, src, limit, d)
 }

@@ -115,11 +115,12 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/accel/internal/backend"
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/format"
+	"github.com/kpress-go/kpress/internal/format/deflate"
+	"github.com/kpress-go/kpress/internal/format/gzip"
 	"github.com/kpress-go/kpress/internal/native"
-	"github.com/kpress-go/kpress/internal/oneshot"
-	"github.com/kpress-go/kpress/internal/pool"
 )
 
 const soname = "libisal.so.2"
@@ -187,8 +188,8 @@ type (
 )
 
 var (
-	deflaters = pool.Pool[deflater]{New: allocate[deflater], Free: free[deflater]}
-	inflaters = pool.Pool[inflater]{New: allocate[inflater], Free: free[inflater]}
+	deflaters = backend.Pool[deflater]{New: allocate[deflater], Free: free[deflater]}
+	inflaters = backend.Pool[inflater]{New: allocate[inflater], Free: free[inflater]}
 )
 
 func allocate[T any]() (*T, error) {
@@ -227,12 +228,12 @@ func (f *inflater) InflateInto(room, body []byte) (int, []byte, error) {
 	case C.ISAL_DECOMP_OK:
 		return int(r.written), body[len(body)-int(r.unread):], nil
 	case C.ISAL_OUT_OVERFLOW:
-		return 0, nil, oneshot.ErrNoRoom
+		return 0, nil, buffer.ErrNoRoom
 	case C.ISAL_END_INPUT:
-		return 0, nil, gzipframe.ErrTruncated
+		return 0, nil, gzip.ErrTruncated
 	case C.ISAL_INCORRECT_CHECKSUM:
-		return 0, nil, gzipframe.Corrupt("wrong checksum or declared size")
+		return 0, nil, format.Gzip.Corrupt("wrong checksum or declared size")
 	default:
-		return 0, nil, gzipframe.Corrupt(fmt.Sprintf("ISA-L's inflate returned %d", r.status))
+		return 0, nil, format.Gzip.Corrupt(fmt.Sprintf("ISA-L's inflate returned %d", r.status))
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"runtime"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/native"
+	"github.com/kpress-go/kpress/accel/internal/backend"
 )
 
 func init() {
 	supported := runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
-	accel.Register(native.Placeholder(identity(), supported))
+	accel.Register(backend.Placeholder(identity(), supported))
 }

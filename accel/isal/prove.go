@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/kpress-go/kpress/internal/deflate"
+	"github.com/kpress-go/kpress/internal/format/deflate"
 )
 
 // proveTables checks that the library reads tables as compile lays them out.
@@ -18,7 +18,7 @@ import (
 func proveTables(compile func(*deflate.Code) *tables) error {
 	// Every byte, and then matches of all lengths at distances near and far.
 	random := rand.New(rand.NewPCG(1, 2))
-	sample := make([]byte, 0, 2*deflate.StudySize)
+	sample := make([]byte, 0, 2*deflate.SampleSize)
 	for b := range 256 {
 		sample = append(sample, byte(b))
 	}

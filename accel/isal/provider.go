@@ -7,8 +7,9 @@ import (
 	"fmt"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/oneshot"
+	"github.com/kpress-go/kpress/accel/internal/backend"
+	"github.com/kpress-go/kpress/internal/format/deflate"
+	"github.com/kpress-go/kpress/internal/learn"
 )
 
 func init() { accel.Register(provider()) }
@@ -17,7 +18,7 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return probe(accel.HostCPU()) }
 	p.NewCompressor = newCompressor
-	p.NewDecompressor = func() (accel.Decompressor, error) { return oneshot.NewDecompressor(&inflaters), nil }
+	p.NewDecompressor = func() (accel.Decompressor, error) { return backend.NewDecompressor(&inflaters), nil }
 	return p
 }
 
@@ -54,7 +55,7 @@ type plainCompressor struct{}
 func (plainCompressor) Compress(dst, src []byte) ([]byte, error) { return compress(dst, src, nil, nil) }
 
 type learningCompressor struct {
-	learner *deflate.Learner[tables]
+	learner *learn.Learner[deflate.Histogram, tables]
 	// ISA-L searches and codes all of an incompressible batch before it stores it.
 	// This encoder gives up ten times sooner.
 	noise *deflate.Encoder
@@ -62,35 +63,35 @@ type learningCompressor struct {
 
 func (c learningCompressor) Compress(dst, src []byte) ([]byte, error) {
 	var (
-		t     *tables
-		study bool
+		t      *tables
+		sample bool
 	)
 	if len(src) < ownTablesSize {
-		t, study = c.learner.Choose(src)
+		t, sample = c.learner.Choose(src)
 	}
 	switch {
-	case t == nil && deflate.LooksLikeNoise(src):
+	case t == nil && learn.LooksLikeNoise(src):
 		return c.noise.AppendGzip(dst, src), nil
-	case study:
+	case sample:
 		return compress(dst, src, t, c.learner)
 	default:
 		return compress(dst, src, t, nil)
 	}
 }
 
-// compress uses t if it is not nil, and has student study src likewise.
-func compress(dst, src []byte, t *tables, student *deflate.Learner[tables]) ([]byte, error) {
+// compress uses t if it is not nil, and gives learner a sample of src likewise.
+func compress(dst, src []byte, t *tables, learner *learn.Learner[deflate.Histogram, tables]) ([]byte, error) {
 	d, err := deflaters.Get()
 	if err != nil {
 		return dst, err
 	}
 	defer deflaters.Put(d)
-	if student != nil {
+	if learner != nil {
 		var h deflate.Histogram
-		size := min(len(src), deflate.StudySize)
+		size := min(len(src), deflate.SampleSize)
 		middle := src[(len(src)-size)/2:][:size]
 		d.count(&h, middle)
-		student.Study(middle, &h)
+		learner.Learn(middle, &h)
 	}
-	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
+	return backend.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
 }

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/deflate/learntest"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/accel/internal/learntest"
+	"github.com/kpress-go/kpress/internal/codectest"
+	"github.com/kpress-go/kpress/internal/format/deflate"
 )
 
 var probeOnce = sync.OnceValues(provider().Probe)
@@ -90,7 +90,7 @@ func TestFullBufferIsNotCorruption(t *testing.T) {
 		t.Fatal(err)
 	}
 	encoder := deflate.NewEncoder()
-	for _, src := range [][]byte{make([]byte, 100_000), bytes.Repeat([]byte("ab"), 50_000), testinput.Mixed(1, 20_000)} {
+	for _, src := range [][]byte{make([]byte, 100_000), bytes.Repeat([]byte("ab"), 50_000), codectest.Mixed(1, 20_000)} {
 		packed := append(encoder.AppendGzip(nil, src), 0, 0, 0, 0) // the tail hides the size
 		for room := range 300 {
 			if got, err := decompressor.Decompress(make([]byte, 0, room), packed, len(src)); err != nil || !bytes.Equal(got, src) {

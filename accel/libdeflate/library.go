@@ -48,10 +48,11 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/kpress-go/kpress/internal/buffer"
 	"github.com/kpress-go/kpress/internal/checksum"
-	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/internal/format"
+	"github.com/kpress-go/kpress/internal/format/gzip"
 	"github.com/kpress-go/kpress/internal/native"
-	"github.com/kpress-go/kpress/internal/oneshot"
 )
 
 const soname = "libdeflate.so.0"
@@ -113,16 +114,16 @@ func (f *inflater) free() { C.kpress_free_decompressor(&lib, f.handle) }
 
 func (f *inflater) InflateInto(room, body []byte) (int, []byte, error) {
 	if len(body) == 0 {
-		return 0, nil, gzipframe.ErrTruncated
+		return 0, nil, gzip.ErrTruncated
 	}
 	r := C.kpress_decompress(&lib, f.handle, pointer(body), C.size_t(len(body)), pointer(room), C.size_t(len(room)))
 	switch r.status {
 	case C.LIBDEFLATE_SUCCESS:
-		rest, err := gzipframe.SkipTrailer(body[r.read:], checksum.IEEE(room[:r.written]), int(r.written))
+		rest, err := gzip.SkipTrailer(body[r.read:], checksum.IEEE(room[:r.written]), int(r.written))
 		return int(r.written), rest, err
 	case C.LIBDEFLATE_INSUFFICIENT_SPACE:
-		return 0, nil, oneshot.ErrNoRoom
+		return 0, nil, buffer.ErrNoRoom
 	default:
-		return 0, nil, gzipframe.Corrupt("invalid deflate stream")
+		return 0, nil, format.Gzip.Corrupt("invalid deflate stream")
 	}
 }

@@ -4,15 +4,14 @@ package libdeflate
 
 import (
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/oneshot"
-	"github.com/kpress-go/kpress/internal/pool"
+	"github.com/kpress-go/kpress/accel/internal/backend"
 )
 
 const highestLevel = 9
 
 var (
-	deflaters [highestLevel + 1]pool.Pool[deflater]
-	inflaters = pool.Pool[inflater]{New: newInflater, Free: (*inflater).free}
+	deflaters [highestLevel + 1]backend.Pool[deflater]
+	inflaters = backend.Pool[inflater]{New: newInflater, Free: (*inflater).free}
 )
 
 func init() {
@@ -27,11 +26,11 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return soname, load() }
 	p.NewCompressor = newCompressor
-	p.NewDecompressor = func() (accel.Decompressor, error) { return oneshot.NewDecompressor(&inflaters), nil }
+	p.NewDecompressor = func() (accel.Decompressor, error) { return backend.NewDecompressor(&inflaters), nil }
 	return p
 }
 
-type compressor struct{ deflaters *pool.Pool[deflater] }
+type compressor struct{ deflaters *backend.Pool[deflater] }
 
 // newCompressor passes Kafka's levels on: libdeflate's match zlib's in size.
 func newCompressor(level int) (accel.Compressor, error) {
@@ -47,5 +46,5 @@ func (c compressor) Compress(dst, src []byte) ([]byte, error) {
 		return dst, err
 	}
 	defer c.deflaters.Put(d)
-	return oneshot.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src) })
+	return backend.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src) })
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/checksum"
-	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/internal/format/deflate"
+	"github.com/kpress-go/kpress/internal/format/gzip"
 )
 
 func newGzipCompressor(level int) (accel.Compressor, error) {
@@ -58,7 +58,7 @@ func (c leveledGzip) Compress(dst, src []byte) ([]byte, error) {
 		}
 		d = &deflater{w: w}
 	}
-	d.out = *bytes.NewBuffer(gzipframe.AppendHeader(dst))
+	d.out = *bytes.NewBuffer(gzip.AppendHeader(dst))
 	d.w.Reset(&d.out)
 	if _, err := d.w.Write(src); err != nil {
 		return dst, err
@@ -68,5 +68,5 @@ func (c leveledGzip) Compress(dst, src []byte) ([]byte, error) {
 	}
 	dst, d.out = d.out.Bytes(), bytes.Buffer{}
 	deflaters[c.level].Put(d)
-	return gzipframe.AppendTrailer(dst, checksum.IEEE(src), len(src)), nil
+	return gzip.AppendTrailer(dst, checksum.IEEE(src), len(src)), nil
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/deflate/learntest"
+	"github.com/kpress-go/kpress/accel/internal/learntest"
 )
 
 func newLearningGzip() accel.Compressor {

@@ -11,8 +11,9 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/internal/buffer"
 	"github.com/kpress-go/kpress/internal/checksum"
-	"github.com/kpress-go/kpress/internal/deflate"
-	"github.com/kpress-go/kpress/internal/gzipframe"
+	"github.com/kpress-go/kpress/internal/format"
+	"github.com/kpress-go/kpress/internal/format/deflate"
+	"github.com/kpress-go/kpress/internal/format/gzip"
 )
 
 type gzipDecompressor struct{}
@@ -28,8 +29,8 @@ func (gzipDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
 }
 
 func decodeGzip(inflaters *sync.Pool, dst, src []byte, limit int) ([]byte, error) {
-	f := inflaters.Get().(gzipframe.Inflater)
-	dst, err := gzipframe.Decode(dst, src, limit, f)
+	f := inflaters.Get().(gzip.Inflater)
+	dst, err := gzip.Decode(dst, src, limit, f)
 	inflaters.Put(f)
 	return dst, err
 }
@@ -75,13 +76,13 @@ func (f *streamInflater) Inflate(out *buffer.Output, body []byte) ([]byte, error
 	case errors.Is(err, accel.ErrTooLarge):
 		return nil, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, gzipframe.ErrTruncated
+		return nil, gzip.ErrTruncated
 	case err != nil:
-		return nil, gzipframe.Corrupt(err.Error())
+		return nil, format.Gzip.Corrupt(err.Error())
 	}
 	return skipTrailer(body[len(body)-f.in.Len():], out.Bytes()[start:])
 }
 
 func skipTrailer(src, content []byte) ([]byte, error) {
-	return gzipframe.SkipTrailer(src, checksum.IEEE(content), len(content))
+	return gzip.SkipTrailer(src, checksum.IEEE(content), len(content))
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/zstdframe"
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/format"
+	zstdframe "github.com/kpress-go/kpress/internal/format/zstd"
 )
 
 type zstdCompressor struct{ speed zstd.EncoderLevel }
@@ -83,9 +85,9 @@ func (zstdDecompressor) DecodeFrame(room, frame []byte) (int, error) {
 	zstdDecoders.Put(d)
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(content) > len(room):
-		return 0, zstdframe.ErrNoRoom
+		return 0, buffer.ErrNoRoom
 	case err != nil:
-		return 0, zstdframe.Corrupt(err.Error())
+		return 0, format.Zstd.Corrupt(err.Error())
 	case len(content) > 0 && &content[0] != &room[0]:
 		copy(room, content) // the decoder moved to have spare capacity
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // BenchmarkGzip sets the device beside every other provider, on all cores.

@@ -8,7 +8,7 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/acceltest"
 	"github.com/kpress-go/kpress/accel/qat"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func TestContract(t *testing.T) {
@@ -21,7 +21,7 @@ func TestWireVectorsReachDevice(t *testing.T) {
 		c := newCodec(t)
 		defer func(n int) { *qat.MinBatch = n }(*qat.MinBatch)
 		*qat.MinBatch = 1
-		for _, v := range testinput.Vectors(accel.Gzip) {
+		for _, v := range codectest.Vectors(accel.Gzip) {
 			if err := v.Check(c.Decompress(nil, v.Batch)); err != nil {
 				t.Error(err)
 			}

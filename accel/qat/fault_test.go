@@ -16,7 +16,7 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/qat"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 // shortTimeout may expire on a busy machine, which must cost nothing but a fallback.
@@ -30,7 +30,7 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 		count   atomic.Uint64
 	)
 	pause := 30 * time.Millisecond // leaves the CPU to other tests
-	if testinput.Instrumented {
+	if codectest.Instrumented {
 		pause *= 8
 	}
 	for i := range 64 {
@@ -38,7 +38,7 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 		if i%16 == 0 {
 			size = chunk + 1
 		}
-		src := testinput.Text(uint64(i), size)
+		src := codectest.Text(uint64(i), size)
 		wg.Go(func() {
 			for !stopped.Load() {
 				if err := roundTrip(c, src); err != nil {

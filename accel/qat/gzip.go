@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/gzipframe"
+	gzipframe "github.com/kpress-go/kpress/internal/format/gzip"
 )
 
 // A batch that is under way waits this little for an instance, rather than

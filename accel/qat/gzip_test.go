@@ -15,12 +15,12 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 const chunk = 64 << 10
 
-func sample(n int) []byte { return testinput.Text(1, n) }
+func sample(n int) []byte { return codectest.Text(1, n) }
 
 // newCodec returns a Codec of qat and the portable provider.
 func newCodec(t testing.TB, opts ...codec.Option) *codec.Codec {
@@ -92,7 +92,7 @@ func TestOneMemberAtEverySize(t *testing.T) {
 		}
 		c := newCodec(t)
 		for _, n := range sizes {
-			for _, src := range [][]byte{sample(n), testinput.Random(1, n), make([]byte, n)} {
+			for _, src := range [][]byte{sample(n), codectest.Random(1, n), make([]byte, n)} {
 				must(t, roundTrip(c, src))
 			}
 		}

@@ -6,9 +6,9 @@ import (
 	"runtime"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/native"
+	"github.com/kpress-go/kpress/accel/internal/backend"
 )
 
 func init() {
-	accel.Register(native.Placeholder(identity(), runtime.GOOS == "linux" && runtime.GOARCH == "amd64"))
+	accel.Register(backend.Placeholder(identity(), runtime.GOOS == "linux" && runtime.GOARCH == "amd64"))
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/kafkago"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/measure"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // BenchmarkSarama sets kpress's default against sarama's own functions, which

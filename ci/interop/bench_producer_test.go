@@ -15,7 +15,7 @@ import (
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/ci/interop/harness"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // BenchmarkProducerCPU reports the CPU time, user and system, that this whole

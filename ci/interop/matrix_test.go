@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/bench/measure"
 )
 
 // TestMatrix has every provider write for every peer through both adapters, and

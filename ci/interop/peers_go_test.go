@@ -17,7 +17,7 @@ import (
 
 	"github.com/kpress-go/kpress/ci/interop/harness"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/measure"
+	"github.com/kpress-go/kpress/internal/bench/measure"
 )
 
 var saramaClient = client{

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kpress-go/kpress/ci/interop/harness"
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/testinput"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 var update = flag.Bool("update", false, "record codec/testdata/java afresh")
@@ -84,7 +84,7 @@ func TestWireVectors(t *testing.T) {
 	java, log := startJudge(t), newLog(t)
 	for _, typ := range types {
 		ours := decoders(t, typ)
-		for _, v := range testinput.Vectors(typ) {
+		for _, v := range codectest.Vectors(typ) {
 			want, listed := javaVerdicts[v.Name]
 			if !listed {
 				want = whole

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 type header struct{ name, value string }

@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/bench"
-	"github.com/kpress-go/kpress/internal/chart"
-	"github.com/kpress-go/kpress/internal/sample"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/cmd/kpress/internal/chart"
+	"github.com/kpress-go/kpress/cmd/kpress/internal/sample"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 type benchFlags struct {

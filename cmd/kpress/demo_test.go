@@ -13,7 +13,7 @@ import (
 
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // fakeCluster returns a broker and a client of it.

@@ -15,7 +15,7 @@ import (
 	"github.com/kpress-go/kpress/bench"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
-	"github.com/kpress-go/kpress/internal/workload"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 const (

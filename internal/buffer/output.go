@@ -3,10 +3,17 @@
 package buffer
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+)
 
-	"github.com/kpress-go/kpress/accel"
+var (
+	// ErrTooLarge reports output past the limit.
+	ErrTooLarge = errors.New("kpress: batch too large")
+	// ErrNoRoom is a decoder's error for output that does not fit the room that
+	// it was given. Its caller may try again with more.
+	ErrNoRoom = errors.New("kpress: no room for the output")
 )
 
 // slack is spare capacity that lets decoders keep their wide copies to the end.
@@ -109,5 +116,5 @@ func (o *Output) Finish(err error) ([]byte, error) {
 
 // TooLarge returns the error for a batch that decompresses past limit.
 func TooLarge(limit int) error {
-	return fmt.Errorf("%w: it decompresses to more than %d bytes", accel.ErrTooLarge, limit)
+	return fmt.Errorf("%w: it decompresses to more than %d bytes", ErrTooLarge, limit)
 }

@@ -1,8 +1,5 @@
-// Package checksum computes gzip's CRC-32.
-//
-// At the speeds of this module the checksum is a tenth of the work. Package
-// hash/crc32 multiplies 128 bits at a time unless it has AVX-512; many CPUs
-// without that can multiply 256.
+// Package checksum computes gzip's CRC-32 and lz4's XXH32, which are a tenth to
+// a half of those codecs' work.
 package checksum
 
 import "hash/crc32"
@@ -10,7 +7,8 @@ import "hash/crc32"
 // foldSize is the step of fold, and the size of what it leaves.
 const foldSize = 128
 
-// IEEE returns the same as [crc32.ChecksumIEEE].
+// IEEE returns the same as [crc32.ChecksumIEEE], sooner. That multiplies 128
+// bits at a time unless it has AVX-512; many CPUs without it can multiply 256.
 func IEEE(data []byte) uint32 {
 	if !canFold || len(data) < 16*foldSize {
 		return crc32.ChecksumIEEE(data)

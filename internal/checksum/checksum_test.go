@@ -4,11 +4,11 @@ import (
 	"hash/crc32"
 	"testing"
 
-	"github.com/kpress-go/kpress/internal/testinput"
+	"github.com/kpress-go/kpress/internal/codectest"
 )
 
 func TestAgreesWithStandardLibrary(t *testing.T) {
-	data := testinput.Random(1, 1<<20)
+	data := codectest.Random(1, 1<<20)
 	for size := 0; size < len(data)-64; size += 1 + size/4000*size/3 {
 		part := data[size%64:][:size]
 		if got, want := IEEE(part), crc32.ChecksumIEEE(part); got != want {
@@ -18,7 +18,7 @@ func TestAgreesWithStandardLibrary(t *testing.T) {
 }
 
 func BenchmarkIEEE(b *testing.B) {
-	data := testinput.Random(1, 16<<10)
+	data := codectest.Random(1, 16<<10)
 	for name, sum := range map[string]func([]byte) uint32{"checksum": IEEE, "crc32": crc32.ChecksumIEEE} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(data)))

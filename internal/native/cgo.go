@@ -2,4 +2,5 @@
 
 package native
 
-const cgoEnabled = true
+// CgoEnabled reports whether the program was built with cgo.
+const CgoEnabled = true

@@ -2,4 +2,5 @@
 
 package native
 
-const cgoEnabled = false
+// CgoEnabled reports whether the program was built with cgo.
+const CgoEnabled = false

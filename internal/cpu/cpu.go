@@ -1,0 +1,11 @@
+// Package cpu tells what the processor can do, and helps cores stay out of each
+// other's way.
+package cpu
+
+import "github.com/klauspost/cpuid/v2"
+
+// HasAVX2 reports whether the processor runs the codecs' assembly, which needs
+// AVX2 and the bit instructions that came with it.
+func HasAVX2() bool {
+	return cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.LZCNT, cpuid.POPCNT, cpuid.MOVBE)
+}

@@ -1,0 +1,32 @@
+//go:build !purego && !noasm && gc
+
+package deflate
+
+import "github.com/kpress-go/kpress/internal/cpu"
+
+var useAssembly = cpu.HasAVX2()
+
+func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
+	if useAssembly {
+		return scanAVX2(m, pos, end, count)
+	}
+	return scanGeneric(m, pos, end, count)
+}
+
+func writeTokens(w *bitWriter, t *table, tokens []token) {
+	if whole := len(tokens) &^ 3; useAssembly && whole > 0 {
+		writeTokensBMI2(w, (*outBuffer)(w.buf), t, tokens[:whole])
+		tokens = tokens[whole:]
+	}
+	writeTokensGeneric(w, t, tokens)
+}
+
+// scanAVX2 does the work of scanGeneric, though it may find other matches.
+//
+//go:noescape
+func scanAVX2(m *matcher, pos, end, count int) (newPos, newCount int)
+
+// writeTokensBMI2 writes a positive multiple of four tokens to w, whose buffer is out.
+//
+//go:noescape
+func writeTokensBMI2(w *bitWriter, out *outBuffer, t *table, tokens []token)

@@ -1,0 +1,44 @@
+package lz4
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/pierrec/lz4/v4"
+)
+
+// A BlockCompressor writes block to the start of room, which holds
+// lz4.CompressBlockBound(len(block)) bytes, and returns the length. It may
+// return 0 for a block that does not shrink.
+type BlockCompressor func(block, room []byte) (int, error)
+
+// Compress appends src to dst as one frame of independent blocks, as Java's
+// reader demands, without checksums: a Kafka batch has its own.
+func (compressBlock BlockCompressor) Compress(dst, src []byte) ([]byte, error) {
+	// Readers allocate the declared block size, but cutting a batch costs ratio.
+	sizeCode := byte(minSizeCode)
+	for sizeCode < maxSizeCode && maxBlockSize(sizeCode) < len(src) {
+		sizeCode++
+	}
+	size := maxBlockSize(sizeCode)
+
+	out := slices.Grow(dst, len(magic)+3+lz4.CompressBlockBound(len(src))+4*(len(src)/size+2))
+	out = append(out, magic...)
+	out = append(out, flagVersion1|flagIndependent, sizeCode<<4)
+	out = append(out, headerSum(out[len(out)-2:]))
+	for block := range slices.Chunk(src, size) {
+		room := out[len(out)+4 : cap(out)]
+		n, err := compressBlock(block, room)
+		if err != nil {
+			return dst, fmt.Errorf("kpress: lz4: %w", err)
+		}
+		header := uint32(n)
+		if n == 0 || n >= len(block) {
+			n = copy(room, block)
+			header = uint32(n) | stored
+		}
+		out = binary.LittleEndian.AppendUint32(out, header)[:len(out)+4+n]
+	}
+	return binary.LittleEndian.AppendUint32(out, 0), nil
+}

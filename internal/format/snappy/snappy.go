@@ -1,0 +1,115 @@
+// Package snappy reads and writes Kafka's snappy: one bare block, or several in
+// the framing of Java's library.
+package snappy
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/kpress-go/kpress/internal/buffer"
+	"github.com/kpress-go/kpress/internal/format"
+)
+
+// snappy-java's ("xerial") framing is a header, which is the magic number and
+// two versions that no reader checks, then blocks behind big-endian lengths.
+const (
+	xerialMagic     = "\x82SNAPPY\x00"
+	xerialHeaderLen = 16
+)
+
+// A Codec is Kafka's snappy on one library's block functions. Encode and Decode
+// write to the start of a dst that is long enough.
+type Codec struct {
+	MaxEncodedLen func(int) int
+	Encode        func(dst, src []byte) []byte
+	Decode        func(dst, src []byte) ([]byte, error)
+}
+
+// Compress writes one bare block, which every client reads and which is
+// smaller than xerial's 32 KiB chunks.
+func (c *Codec) Compress(dst, src []byte) ([]byte, error) {
+	bound := c.MaxEncodedLen(len(src))
+	if bound < 0 {
+		return dst, fmt.Errorf("%w: %d bytes exceed a snappy block", buffer.ErrTooLarge, len(src))
+	}
+	dst = slices.Grow(dst, bound)
+	return dst[:len(dst)+len(c.Encode(dst[len(dst):cap(dst)], src))], nil
+}
+
+// Decompress appends the content of src, bare or framed, to dst.
+func (c *Codec) Decompress(dst, src []byte, limit int) ([]byte, error) {
+	if !hasXerialHeader(src) {
+		return c.appendBlock(dst, src, limit)
+	}
+	// The first pass adds up the declared lengths, so that dst grows once.
+	total := 0
+	err := eachXerialBlock(src, func(block []byte) error {
+		n, err := blockLen(block, total, limit)
+		total += n
+		return err
+	})
+	if err != nil {
+		return dst, err
+	}
+	out := slices.Grow(dst, total)
+	err = eachXerialBlock(src, func(block []byte) (err error) {
+		out, err = c.appendBlock(out, block, limit)
+		return err
+	})
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+func (c *Codec) appendBlock(dst, block []byte, limit int) ([]byte, error) {
+	n, err := blockLen(block, 0, limit)
+	if err != nil {
+		return dst, err
+	}
+	out := slices.Grow(dst, n)[:len(dst)+n]
+	if _, err := c.Decode(out[len(dst):], block); err != nil {
+		return dst, format.Snappy.Corrupt("invalid block")
+	}
+	return out, nil
+}
+
+// blockLen returns the length that block declares, if block could hold that
+// much and it fits between used and limit.
+func blockLen(block []byte, used, limit int) (int, error) {
+	n, width := binary.Uvarint(block)
+	switch {
+	case width <= 0 || width > binary.MaxVarintLen32:
+		return 0, format.Snappy.Corrupt("invalid block length")
+	case n > uint64(len(block)-width)*64/3: // at best, three bytes copy 64
+		return 0, format.Snappy.Corrupt("a block is too short for its declared length")
+	case n > uint64(limit-used):
+		return 0, buffer.TooLarge(limit)
+	}
+	return int(n), nil
+}
+
+func hasXerialHeader(src []byte) bool {
+	return len(src) >= xerialHeaderLen && string(src[:len(xerialMagic)]) == xerialMagic
+}
+
+// eachXerialBlock visits src's blocks. Like Java, it takes a new header between
+// blocks and ignores up to three stray bytes at the end.
+func eachXerialBlock(src []byte, visit func(block []byte) error) error {
+	for len(src) >= 4 {
+		if hasXerialHeader(src) {
+			src = src[xerialHeaderLen:]
+			continue
+		}
+		end := 4 + uint64(binary.BigEndian.Uint32(src))
+		if end > uint64(len(src)) {
+			return format.Snappy.Corrupt("truncated")
+		}
+		if err := visit(src[4:end]); err != nil {
+			return err
+		}
+		src = src[end:]
+	}
+	return nil
+}
