@@ -14,10 +14,6 @@ const (
 
 	flagChecksum      = 1 << 2
 	flagSingleSegment = 1 << 5
-
-	blockRaw        = 0
-	blockRLE        = 1
-	blockCompressed = 2
 )
 
 var errTruncated = format.Zstd.Corrupt("truncated")
