@@ -3,11 +3,11 @@ package state
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/google/uuid"
-	bolt "go.etcd.io/bbolt"
 	berrors "go.etcd.io/bbolt/errors"
 )
 
@@ -20,7 +20,7 @@ type Dir struct {
 	// ProcessID outlives a restart, so that the new process fences the
 	// transactions of the old one at once.
 	ProcessID string
-	lock      *bolt.DB
+	lock      *database
 }
 
 // Lock creates and locks the directory at path.
@@ -30,42 +30,44 @@ func Lock(path string) (*Dir, error) {
 	}
 	// The lock is an empty database, since bbolt locks files on every system.
 	lockPath := filepath.Join(path, "lock")
-	open := func() (lock *bolt.DB, err error) {
-		err = new(disk).guard(func() error {
-			lock, err = openBolt(lockPath)
-			return err
-		})
-		return lock, err
+	lock, err := openDatabase(lockPath)
+	// bbolt reads the file only once it has the lock, so nobody holds a damaged one.
+	if errors.Is(err, ErrDamaged) && os.Remove(lockPath) == nil {
+		lock, err = openDatabase(lockPath)
 	}
-	lock, err := open()
 	if errors.Is(err, berrors.ErrTimeout) {
 		return nil, ErrLocked
-	}
-	// bbolt reads the file only once it has the lock, so nobody holds a damaged one.
-	if err != nil && !errors.Is(err, os.ErrPermission) && os.Remove(lockPath) == nil {
-		lock, err = open()
-	}
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
 	d := &Dir{Path: path, lock: lock}
-	if d.ProcessID, err = processID(filepath.Join(path, "process-id")); err != nil {
+	if d.ProcessID, err = d.readProcessID(); err != nil {
 		return nil, errors.Join(err, d.Unlock())
 	}
 	return d, nil
 }
 
-func processID(path string) (string, error) {
-	text, _ := os.ReadFile(path)
+func (d *Dir) processIDPath() string { return filepath.Join(d.Path, "process-id") }
+
+func (d *Dir) readProcessID() (string, error) {
+	text, err := os.ReadFile(d.processIDPath())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
 	if id, err := uuid.ParseBytes(text); err == nil {
 		return id.String(), nil
 	}
 	id := uuid.NewString()
-	if err := os.WriteFile(path, []byte(id), 0o600); err != nil {
-		return "", fmt.Errorf("saving the process id: %w", err)
+	return id, d.SaveProcessID(id)
+}
+
+// SaveProcessID sets the id that the next [Lock] finds.
+func (d *Dir) SaveProcessID(id string) error {
+	if err := os.WriteFile(d.processIDPath(), []byte(id), 0o600); err != nil {
+		return fmt.Errorf("saving the process id: %w", err)
 	}
-	return id, nil
+	return nil
 }
 
 // Unlock releases the directory.
-func (d *Dir) Unlock() error { return d.lock.Close() }
+func (d *Dir) Unlock() error { return d.lock.close() }

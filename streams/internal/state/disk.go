@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -52,7 +51,7 @@ const (
 type disk struct {
 	path        string
 	memoryLimit int
-	db          *bolt.DB
+	db          *database
 	header      header
 	saved       time.Time
 	runs        []run
@@ -65,19 +64,16 @@ func entrySum(key, value []byte) uint64 {
 	return uint64(k)<<32 | uint64(crc32.Update(k, castagnoli, value))
 }
 
-// guard runs f, turning the ways in which bbolt meets a bad page into ErrDamaged.
-func (d *disk) guard(f func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, r)
-		}
-		if errors.Is(err, ErrDamaged) {
-			d.damaged.Store(true)
-		}
-	}()
-	return f()
+// note remembers damage, so that the store's owner learns what a reader has met.
+func (d *disk) note(err error) error {
+	if errors.Is(err, ErrDamaged) {
+		d.damaged.Store(true)
+	}
+	return err
 }
+
+// errUnusable marks a file that is intact, but has to be rebuilt all the same.
+var errUnusable = errors.New("the store's file cannot be used")
 
 func (d *disk) open() (Checkpoint, error) {
 	if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
@@ -87,32 +83,15 @@ func (d *disk) open() (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	d.header, d.saved = header{Version: formatVersion}, time.Now()
-	err := d.guard(func() (err error) {
-		if d.db, err = openBolt(d.path); err != nil {
-			return err
-		}
-		return d.db.View(d.verify)
-	})
+	err := checkPages(d.path)
+	if err == nil {
+		d.db, err = openDatabase(d.path)
+	}
+	if err == nil {
+		err = d.db.view(d.verify)
+	}
 	h := d.header
 	return Checkpoint{h.TopicID, h.Offset, time.UnixMilli(h.Current)}, err
-}
-
-// openBolt opens a database, and lets go of the file if bbolt panics over it.
-func openBolt(path string) (db *bolt.DB, err error) {
-	var file *os.File
-	defer func() {
-		if db == nil && file != nil {
-			_ = file.Close()
-		}
-	}()
-	return bolt.Open(path, 0o600, &bolt.Options{
-		Timeout:      time.Millisecond,
-		FreelistType: bolt.FreelistMapType,
-		OpenFile: func(name string, flag int, perm os.FileMode) (f *os.File, err error) {
-			file, err = os.OpenFile(name, flag, perm)
-			return file, err
-		},
-	})
 }
 
 // verify reads the header and checks every entry against it.
@@ -122,14 +101,14 @@ func (d *disk) verify(tx *bolt.Tx) error {
 	}
 	meta, data := tx.Bucket(metaBucket), tx.Bucket(dataBucket)
 	if meta == nil || data == nil {
-		return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
+		return damagef("a bucket is missing")
 	}
 	raw := meta.Get(headerKey)
 	if _, err := binary.Decode(raw, binary.BigEndian, &d.header); err != nil || !bytes.Equal(raw, d.header.encode()) {
-		return fmt.Errorf("%w: bad header", ErrDamaged)
+		return damagef("bad header")
 	}
 	if d.header.Version != formatVersion {
-		return fmt.Errorf("the store's file has version %d, want %d", d.header.Version, formatVersion)
+		return fmt.Errorf("%w: it has version %d, want %d", errUnusable, d.header.Version, formatVersion)
 	}
 	var sum uint64
 	var last []byte
@@ -137,15 +116,15 @@ func (d *disk) verify(tx *bolt.Tx) error {
 	for k, v := scan.First(); k != nil; k, v = scan.Next() {
 		// A scan does not read the keys of branch pages; a lookup does.
 		if found, _ := lookup.Seek(k); !bytes.Equal(found, k) || bytes.Compare(last, k) >= 0 {
-			return fmt.Errorf("%w: keys out of order", ErrDamaged)
+			return damagef("keys out of order")
 		}
 		sum, last = sum+entrySum(k, v), k
 	}
 	if last != nil && d.header.Offset == 0 {
-		return errors.New("its first restore was interrupted")
+		return fmt.Errorf("%w: its first restore was interrupted", errUnusable)
 	}
 	if sum != d.header.Sum {
-		return fmt.Errorf("%w: wrong checksum", ErrDamaged)
+		return damagef("wrong checksum")
 	}
 	return nil
 }
@@ -162,7 +141,7 @@ func (d *disk) close() error {
 	}
 	db := d.db
 	d.db = nil
-	return db.Close()
+	return db.close()
 }
 
 func (d *disk) recreate() error {
@@ -183,14 +162,12 @@ func removeFile(path string) error {
 }
 
 func (d *disk) view(f func(data *bolt.Bucket)) error {
-	return d.guard(func() error {
-		return d.db.View(func(tx *bolt.Tx) error {
-			if data := tx.Bucket(dataBucket); data != nil {
-				f(data)
-			}
-			return nil
-		})
-	})
+	return d.note(d.db.view(func(tx *bolt.Tx) error {
+		if data := tx.Bucket(dataBucket); data != nil {
+			f(data)
+		}
+		return nil
+	}))
 }
 
 func (d *disk) get(key []byte) (value []byte, err error) {
@@ -220,27 +197,25 @@ func (d *disk) save(recent map[string][]byte, cp Checkpoint) error {
 	}
 	entries, err := d.merge(recent)
 	if err != nil {
-		return err
+		return d.note(err)
 	}
 	for done := false; !done; {
 		h := d.header
-		err := d.guard(func() error {
-			return d.db.Update(func(tx *bolt.Tx) (err error) {
-				if done, err = writeSome(tx, entries, &h); err != nil {
-					return err
-				}
-				if done {
-					h.TopicID, h.Offset, h.Current = cp.TopicID, cp.Offset, cp.Current.UnixMilli()
-				}
-				meta, err := tx.CreateBucketIfNotExists(metaBucket)
-				if err != nil {
-					return err
-				}
-				return meta.Put(headerKey, h.encode())
-			})
+		err := d.db.update(func(tx *bolt.Tx) (err error) {
+			if done, err = writeSome(tx, entries, &h); err != nil {
+				return err
+			}
+			if done {
+				h.TopicID, h.Offset, h.Current = cp.TopicID, cp.Offset, cp.Current.UnixMilli()
+			}
+			meta, err := tx.CreateBucketIfNotExists(metaBucket)
+			if err != nil {
+				return err
+			}
+			return meta.Put(headerKey, h.encode())
 		})
 		if err != nil {
-			return fmt.Errorf("saving %s: %w", d.path, err)
+			return fmt.Errorf("saving %s: %w", d.path, d.note(err))
 		}
 		d.header = h
 	}

@@ -74,14 +74,17 @@ func InMemory() *Store {
 }
 
 // Open returns the store in the file at path, after checking all of it. A
-// damaged file is replaced by an empty one, and damage says why.
+// damaged file is replaced by an empty one, and damage says why. After any other
+// failure the file is left as it was.
 func Open(path string) (s *Store, damage, err error) {
 	s = InMemory()
 	s.disk = &disk{path: path, memoryLimit: defaultMemoryLimit}
-	if s.checkpoint, damage = s.disk.open(); damage != nil {
-		if err := s.Wipe(); err != nil {
-			return nil, nil, err
-		}
+	s.checkpoint, err = s.disk.open()
+	if errors.Is(err, ErrDamaged) || errors.Is(err, errUnusable) {
+		damage, err = err, s.Wipe()
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, s.disk.close())
 	}
 	return s, damage, nil
 }

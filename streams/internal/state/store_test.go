@@ -28,7 +28,7 @@ func open(t testing.TB, path string) *Store {
 	t.Helper()
 	s, damage, err := Open(path)
 	check(t, errors.Join(damage, err))
-	s.disk.db.NoSync = true
+	s.disk.db.bolt.NoSync = true
 	return s
 }
 
@@ -178,7 +178,7 @@ func TestFilesThatCannotBeUsedAreRebuilt(t *testing.T) {
 		path, _ := filled(t, 3)
 		s := open(t, path)
 		change(&s.disk.header)
-		check(t, s.disk.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(headerKey, s.disk.header.encode()) }))
+		check(t, s.disk.db.update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(headerKey, s.disk.header.encode()) }))
 		check(t, s.disk.close())
 		s, damage, err := Open(path)
 		check(t, err)
@@ -206,7 +206,7 @@ func TestCrashKeepsTheLastSavedState(t *testing.T) {
 	if _, err := s.Read([]byte("key-1"), false); !errors.Is(err, ErrUnavailable) {
 		t.Errorf("in the middle of a long restore, a read gave %v", err)
 	}
-	check(t, errors.Join(s.disk.db.Close(), s.disk.spillFile.Close()))
+	check(t, errors.Join(s.disk.db.close(), s.disk.spillFile.Close()))
 
 	s = open(t, path)
 	if _, err := os.Stat(s.disk.spillPath()); s.Checkpoint().Offset != 7 || !maps.Equal(contents(t, s, false), want) || err == nil {
