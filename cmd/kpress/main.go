@@ -81,6 +81,7 @@ func newRootCommand() *cobra.Command {
 		newBenchCommand(),
 		newProduceCommand(),
 		newConsumeCommand(),
+		newStreamsCommand(),
 	)
 	return root
 }
