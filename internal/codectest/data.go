@@ -1,33 +1,17 @@
-// Package codectest makes the inputs that the tests of providers share.
+// Package codectest is the test kit of the codecs: seeded inputs, constructed
+// batches, guard pages, and a runner that compares assembly with plain Go.
 package codectest
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/rand/v2"
 )
 
 // Random returns n incompressible bytes.
-func Random(seed uint64, n int) []byte {
-	random := rand.NewPCG(seed, 0)
-	b := make([]byte, 0, n+8)
-	for len(b) < n {
-		b = binary.LittleEndian.AppendUint64(b, random.Uint64())
-	}
-	return b[:n:n]
-}
+func Random(seed uint64, n int) []byte { return Noise.Bytes(seed, n) }
 
-// Text returns n bytes of log lines that compress to about a quarter.
-func Text(seed uint64, n int) []byte {
-	random := rand.New(rand.NewPCG(seed, 0))
-	words := []string{"order", "payment", "refund", "shipment", "login", "search", "cart", "review"}
-	b := make([]byte, 0, n+128)
-	for len(b) < n {
-		b = fmt.Appendf(b, `{"event":%q,"user":%d,"trace":"%08x","ok":%t}`+"\n",
-			words[random.IntN(len(words))], random.IntN(5000), random.Uint32(), random.IntN(9) > 0)
-	}
-	return b[:n:n]
-}
+// Text returns n bytes of JSON lines that compress to about a quarter.
+func Text(seed uint64, n int) []byte { return Events.Bytes(seed, n) }
 
 // Repetitive returns n bytes that even the highest levels compress quickly,
 // yet in which no two stretches of 8 KiB are alike.
@@ -63,4 +47,17 @@ func Mixed(seed uint64, n int) []byte {
 		}
 	}
 	return b
+}
+
+// Sizes returns every size up to 300, where a kernel's head and tail meet, and
+// the sizes within 2 of each boundary.
+func Sizes(boundaries ...int) []int {
+	var sizes []int
+	for n := range 301 {
+		sizes = append(sizes, n)
+	}
+	for _, b := range boundaries {
+		sizes = append(sizes, b-2, b-1, b, b+1, b+2)
+	}
+	return sizes
 }

@@ -1,0 +1,8 @@
+//go:build !race
+
+package race
+
+import "unsafe"
+
+func read(unsafe.Pointer, int)  {}
+func write(unsafe.Pointer, int) {}
