@@ -56,11 +56,15 @@ type Provider struct {
 	// direction. One below PriorityPortable is used only when asked for by name.
 	CompressPriority   int
 	DecompressPriority int
-	// LevelsOnly marks a compressor that pays off only when a level is set.
-	// With none, it too is used only when asked for by name.
+
+	// Scope says which batches of a job the provider is worth using for, and why.
+	// It is called for each Codec and direction, once Probe has succeeded, so it
+	// may depend on what Probe found or measured. Nil means every batch.
+	Scope func(Job) Scope
+	// LevelsOnly is short for a Scope that is OnlyByName when compressing with
+	// no level.
 	LevelsOnly bool
-	// MinDecompressSize is the compressed size from which the decompressor pays
-	// off. Smaller batches pass it by, uncounted, unless it was asked for by name.
+	// MinDecompressSize is short for a Scope with this MinSize when decompressing.
 	MinDecompressSize int
 
 	// Probe prepares the provider and describes what it found, such as an
@@ -75,9 +79,18 @@ type Provider struct {
 	// the batch alone. Nil means that the provider does not compress.
 	NewCompressor func(level int) (Compressor, error)
 
+	// NewNonLearningCompressor replaces NewCompressor for a Codec with no level
+	// and with learning turned off. It favours speed, and its output depends on
+	// the batch alone. If it is nil, such a Codec passes the provider over.
+	NewNonLearningCompressor func() (Compressor, error)
+
 	// NewDecompressor is called for each Codec. Nil means that the provider
 	// does not decompress.
 	NewDecompressor func() (Decompressor, error)
+
+	// NewUncheckedDecompressor, if not nil, replaces NewDecompressor for a Codec
+	// whose user has chosen not to verify lz4's content checksum.
+	NewUncheckedDecompressor func() (Decompressor, error)
 }
 
 // A Compressor compresses whole batches. It must be safe for concurrent use.

@@ -8,7 +8,11 @@ import (
 	"github.com/kpress-go/kpress/accel"
 )
 
-var errBadResult = errors.New("provider returned a result of impossible length")
+var (
+	errBadResult  = errors.New("provider returned a result of impossible length")
+	errOutOfScope = fmt.Errorf("%w: it does this job only when asked for by name", accel.ErrDeclined)
+	errMayLearn   = fmt.Errorf("%w: it has no compressor that is known not to learn", accel.ErrDeclined)
+)
 
 // A chain is the providers of one direction in the order in which they are
 // asked. The last is the portable one.
@@ -20,18 +24,33 @@ type link struct {
 	name         string
 	compressor   accel.Compressor
 	decompressor accel.Decompressor
-	minSize      int // of the input that it is offered
+	scope        accel.Scope
 	health       health
 	counters     counters
 }
 
-func newLink(p accel.Provider, d Direction, level int, logger *slog.Logger) (l *link, err error) {
+// newLink starts p for direction d. It returns errOutOfScope if p leaves the
+// whole job to others.
+func (s *settings) newLink(p accel.Provider, d Direction, logger *slog.Logger) (l *link, err error) {
 	defer recoverAsError(&err)
+	job := s.job(d)
 	l = &link{name: p.Name, health: health{logger: logger}}
-	if d == Compression {
-		l.compressor, err = p.NewCompressor(level)
-	} else {
+	if p.Name != s.first {
+		l.scope = p.ScopeOf(job)
+	}
+	switch {
+	case l.scope.OnlyByName:
+		err = errOutOfScope
+	case job.Decompress && s.skipLZ4Checksum && s.typ == LZ4 && p.NewUncheckedDecompressor != nil:
+		l.decompressor, err = p.NewUncheckedDecompressor()
+	case job.Decompress:
 		l.decompressor, err = p.NewDecompressor()
+	case !job.NoLearning:
+		l.compressor, err = p.NewCompressor(job.Level)
+	case p.NewNonLearningCompressor == nil:
+		err = errMayLearn
+	default:
+		l.compressor, err = p.NewNonLearningCompressor()
 	}
 	return l, err
 }
@@ -49,7 +68,7 @@ func (c chain) run(dst, src []byte, limit int) ([]byte, error) {
 }
 
 func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
-	for len(src) < c[0].minSize {
+	for len(c) > 1 && !c[0].takes(src) {
 		c = c[1:]
 	}
 	l, rest := c[0], c[1:]
@@ -67,7 +86,7 @@ func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
 	}
 	l.counters.fallbacks.Add(1)
 	if errors.Is(failure, ErrTooLarge) {
-		// Only the last word is worth decoding up to the limit again.
+		// Skip to the portable decoder: each attempt may inflate up to the limit.
 		rest = rest[len(rest)-1:]
 	}
 	out, err := rest.try(dst, src, limit)
@@ -79,6 +98,18 @@ func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
 		l.health.inconclusive()
 	}
 	return out, err
+}
+
+// takes reports whether src is within the provider's scope.
+func (l *link) takes(src []byte) bool {
+	defer func() {
+		if r := recover(); r != nil {
+			l.counters.failures.Add(1)
+			l.counters.fallbacks.Add(1)
+			l.health.failed(fmt.Errorf("provider's filter panicked: %v", r))
+		}
+	}()
+	return l.scope.Includes(src)
 }
 
 func (l *link) call(dst, src []byte, limit int) (out []byte, err error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/kpress-go/kpress/accel"
 )
@@ -28,6 +29,9 @@ type settings struct {
 	extra    []*candidate
 	limit    int
 	logger   *slog.Logger
+
+	noLearning      bool
+	skipLZ4Checksum bool
 }
 
 // WithLevel sets the compression level, in Kafka's numbers: 1 to 9 for gzip,
@@ -43,6 +47,27 @@ func WithLevel(level int) Option {
 			s.level, s.hasLevel = level, true
 		}
 	}
+}
+
+// WithoutLearning makes each batch's output depend on that batch alone, without
+// choosing a level. By default gzip and zstd reuse code tables fitted to earlier
+// batches, which is faster, above all on small batches, but lets a batch's header
+// reveal byte frequencies of other batches. Use it when one Codec serves topics
+// whose readers must learn nothing of each other.
+//
+// It changes nothing when a level is set. A provider that does not declare a
+// non-learning compressor is passed over, even if it is asked for by name.
+func WithoutLearning() Option {
+	return func(s *settings) { s.noLearning = true }
+}
+
+// WithoutLZ4ContentChecksum skips verifying the checksum that Go clients put
+// after an lz4 frame's content, which takes about half of the time to decompress
+// it. Java's client neither writes nor verifies it, and a Kafka batch has its
+// own CRC. That CRC covers the compressed bytes, so a fault in the producer's
+// compressor then goes unnoticed. By default the checksum is verified.
+func WithoutLZ4ContentChecksum() Option {
+	return func(s *settings) { s.skipLZ4Checksum = true }
 }
 
 // WithProvider prefers the named provider. If it is unknown or unavailable,
@@ -73,6 +98,9 @@ func WithAllowedProviders(names ...string) Option {
 // made with this option. It stands in for a registered provider of the same
 // name, which may not be the portable one.
 func WithExtraProvider(p accel.Provider) Option {
+	if p.Probe != nil {
+		p.Probe = sync.OnceValues(p.Probe) // as accel.Register does
+	}
 	c := newCandidate(p)
 	return func(s *settings) { s.extra = append(s.extra, c) }
 }
@@ -141,6 +169,13 @@ func (s *settings) resolveLevel() error {
 		return fmt.Errorf("kpress: invalid %s level %d; choose %s", s.typ, s.level, choices)
 	}
 	return nil
+}
+
+func (s *settings) job(d Direction) accel.Job {
+	if d == Decompression {
+		return accel.Job{Decompress: true, Level: accel.NoLevel}
+	}
+	return accel.Job{Level: s.level, NoLearning: s.noLearning && s.level == accel.NoLevel}
 }
 
 func normalize(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

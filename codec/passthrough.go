@@ -10,9 +10,10 @@ type passthrough struct{}
 
 func passthroughProvider() accel.Provider {
 	return accel.Provider{
-		Name:            accel.Portable,
-		NewCompressor:   func(int) (accel.Compressor, error) { return passthrough{}, nil },
-		NewDecompressor: func() (accel.Decompressor, error) { return passthrough{}, nil },
+		Name:                     accel.Portable,
+		NewCompressor:            func(int) (accel.Compressor, error) { return passthrough{}, nil },
+		NewNonLearningCompressor: func() (accel.Compressor, error) { return passthrough{}, nil },
+		NewDecompressor:          func() (accel.Decompressor, error) { return passthrough{}, nil },
 	}
 }
 

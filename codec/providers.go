@@ -58,27 +58,31 @@ func Providers() []ProviderInfo {
 	return infos
 }
 
-// A candidate is a provider with the result of its probe and self-test.
+// A candidate is a provider with the result of its self-test. Its Probe already
+// remembers its own result.
 type candidate struct {
 	accel.Provider
-	prove func() (detail string, err error)
+	selfTest func() error
 }
 
 func newCandidate(p accel.Provider) *candidate {
-	return &candidate{p, sync.OnceValues(func() (detail string, err error) {
-		defer recoverAsError(&err)
-		if p.Probe != nil {
-			if detail, err = p.Probe(); err != nil {
-				return "", err
-			}
+	return &candidate{p, sync.OnceValue(func() error { return selfTest(p) })}
+}
+
+// prove probes c and runs its self-test.
+func (c *candidate) prove() (detail string, err error) {
+	defer recoverAsError(&err)
+	if c.Probe != nil {
+		if detail, err = c.Probe(); err != nil {
+			return "", err
 		}
-		if p.Name != accel.Portable {
-			if err := selfTest(p); err != nil {
-				return "", fmt.Errorf("failed its self-test: %w", err)
-			}
+	}
+	if c.Name != accel.Portable {
+		if err := c.selfTest(); err != nil {
+			return "", fmt.Errorf("failed its self-test: %w", err)
 		}
-		return detail, nil
-	})}
+	}
+	return detail, nil
 }
 
 func recoverAsError(err *error) {
@@ -135,8 +139,9 @@ type providerKey struct {
 	name string
 }
 
-// proven maps a providerKey to its *candidate, so each is proven once a process.
-var proven sync.Map
+// known maps a providerKey to its *candidate, so that a self-test runs once in a
+// process.
+var known sync.Map
 
 func registered(t Type) []*candidate {
 	if t == None {
@@ -144,7 +149,7 @@ func registered(t Type) []*candidate {
 	}
 	var candidates []*candidate
 	for _, p := range accel.Registered(t) {
-		c, _ := proven.LoadOrStore(providerKey{t, p.Name}, newCandidate(p))
+		c, _ := known.LoadOrStore(providerKey{t, p.Name}, newCandidate(p))
 		candidates = append(candidates, c.(*candidate))
 	}
 	return candidates

@@ -62,24 +62,20 @@ func (s *settings) newChain(d Direction, candidates []*candidate) (chain, error)
 	}
 	var links chain
 	for _, c := range order {
-		passedOver := c.LevelsOnly && d == Compression && s.level == accel.NoLevel && c.Name != s.first
-		if passedOver || !c.offers(d) {
+		if !c.offers(d) {
 			continue
 		}
 		if _, err := c.check(s.allowed); err != nil {
 			continue
 		}
 		logger := s.logger.With("codec", s.typ, "provider", c.Name, "direction", d.String())
-		l, err := newLink(c.Provider, d, s.level, logger)
+		l, err := s.newLink(c.Provider, d, logger)
 		switch {
 		case err == nil:
-			if d == Decompression && c.Name != s.first {
-				l.minSize = c.MinDecompressSize
-			}
 			links = append(links, l)
 		case errors.Is(err, accel.ErrDeclined):
 			if c.Name == s.first {
-				logger.Info("kpress: the chosen provider does not take this level; using the next best", "reason", err)
+				logger.Info("kpress: the chosen provider does not take this level or setting; using the next best", "reason", err)
 			}
 		case c.Name == accel.Portable, c.Name == s.first && s.required:
 			return nil, fmt.Errorf("%w: %s provider %q: %w", ErrUnavailable, s.typ, c.Name, err)

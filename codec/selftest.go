@@ -20,25 +20,41 @@ func selfTest(p accel.Provider) error {
 	all := accel.Registered(p.Type)
 	portable := all[slices.IndexFunc(all, func(q accel.Provider) bool { return q.Name == accel.Portable })]
 	sample := selfTestSample(selfTestSizes[len(selfTestSizes)-1])
-	if p.NewCompressor != nil {
-		if err := crossCheck(p, portable, sample); err != nil {
-			return fmt.Errorf("compressing: %w", err)
-		}
+	anyLevel := func(p accel.Provider) newCompressor {
+		return func() (accel.Compressor, error) { return anyCompressor(p) }
 	}
-	if p.NewDecompressor != nil {
-		if err := crossCheck(portable, p, sample); err != nil {
-			return fmt.Errorf("decompressing: %w", err)
+	for _, check := range []struct {
+		offered bool
+		doing   string
+		writer  newCompressor
+		reader  newDecompressor
+	}{
+		{p.NewCompressor != nil, "compressing", anyLevel(p), portable.NewDecompressor},
+		{p.NewCompressor != nil && p.NewNonLearningCompressor != nil, "compressing without learning", p.NewNonLearningCompressor, portable.NewDecompressor},
+		{p.NewDecompressor != nil, "decompressing", anyLevel(portable), p.NewDecompressor},
+		{p.NewDecompressor != nil && p.NewUncheckedDecompressor != nil, "decompressing unchecked", anyLevel(portable), p.NewUncheckedDecompressor},
+	} {
+		if !check.offered {
+			continue
+		}
+		if err := crossCheck(check.writer, check.reader, sample); err != nil {
+			return fmt.Errorf("%s: %w", check.doing, err)
 		}
 	}
 	return nil
 }
 
-func crossCheck(writer, reader accel.Provider, sample []byte) error {
-	compressor, err := anyCompressor(writer)
+type (
+	newCompressor   = func() (accel.Compressor, error)
+	newDecompressor = func() (accel.Decompressor, error)
+)
+
+func crossCheck(writer newCompressor, reader newDecompressor, sample []byte) error {
+	compressor, err := writer()
 	if err != nil {
 		return err
 	}
-	decompressor, err := reader.NewDecompressor()
+	decompressor, err := reader()
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ func init() {
 		}
 		return compressor{level}, nil
 	}
+	p.NewNonLearningCompressor = func() (accel.Compressor, error) { return compressor{fastLevel}, nil }
 	p.NewDecompressor = func() (accel.Decompressor, error) { return decompressor{}, nil }
 	accel.Register(p)
 }

@@ -32,9 +32,3 @@ func newLZ4Compressor(level int) (accel.Compressor, error) {
 		}), nil
 	}
 }
-
-type lz4Decompressor struct{}
-
-func (lz4Decompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
-	return lz4frame.Decode(dst, src, limit)
-}

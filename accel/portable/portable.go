@@ -2,32 +2,39 @@
 // "golang-snappy". Package codec imports it, so they are always built in.
 package portable
 
-import "github.com/kpress-go/kpress/accel"
+import (
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/format/lz4"
+)
 
 func init() {
-	register(accel.Gzip, newGzipCompressor, gzipDecompressor{})
-	register(accel.Snappy, stateless(s2Snappy), s2Snappy)
-	register(accel.LZ4, newLZ4Compressor, lz4Decompressor{})
-	register(accel.Zstd, newZstdCompressor, zstdDecompressor{})
 	accel.Register(accel.Provider{
-		Name:               "golang-snappy",
-		Type:               accel.Snappy,
-		CompressPriority:   accel.PriorityPortable - 1,
-		DecompressPriority: accel.PriorityPortable - 1,
-		NewCompressor:      stateless(golangSnappy),
-		NewDecompressor:    func() (accel.Decompressor, error) { return golangSnappy, nil },
+		Name:                     accel.Portable,
+		Type:                     accel.Gzip,
+		NewCompressor:            newGzipCompressor,
+		NewNonLearningCompressor: func() (accel.Compressor, error) { return newGzipCompressor(1) },
+		NewDecompressor:          shared[accel.Decompressor](gzipDecompressor{}),
 	})
+	accel.Register(accel.Provider{
+		Name:                     accel.Portable,
+		Type:                     accel.Zstd,
+		NewCompressor:            newZstdCompressor,
+		NewNonLearningCompressor: newNonLearningZstd,
+		NewDecompressor:          shared[accel.Decompressor](zstdDecompressor{}),
+	})
+	accel.Register(accel.Provider{
+		Name:                     accel.Portable,
+		Type:                     accel.LZ4,
+		NewCompressor:            newLZ4Compressor,
+		NewNonLearningCompressor: func() (accel.Compressor, error) { return newLZ4Compressor(accel.NoLevel) },
+		NewDecompressor:          shared[accel.Decompressor](lz4.Decoder{}),
+		NewUncheckedDecompressor: shared[accel.Decompressor](lz4.Decoder{SkipContentChecksum: true}),
+	})
+	accel.Register(snappyProvider(accel.Portable, accel.PriorityPortable, s2Snappy))
+	accel.Register(snappyProvider("golang-snappy", accel.PriorityPortable-1, golangSnappy))
 }
 
-func register(t accel.Type, newCompressor func(level int) (accel.Compressor, error), d accel.Decompressor) {
-	accel.Register(accel.Provider{
-		Name:            accel.Portable,
-		Type:            t,
-		NewCompressor:   newCompressor,
-		NewDecompressor: func() (accel.Decompressor, error) { return d, nil },
-	})
-}
-
-func stateless(c accel.Compressor) func(int) (accel.Compressor, error) {
-	return func(int) (accel.Compressor, error) { return c, nil }
+// shared returns a constructor that gives every Codec the same stateless v.
+func shared[T any](v T) func() (T, error) {
+	return func() (T, error) { return v, nil }
 }

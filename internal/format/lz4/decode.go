@@ -14,9 +14,16 @@ const (
 	window       = 64 << 10
 )
 
-// Decode appends the content of all of src's frames to dst. Like Kafka's broker,
+// A Decoder reads lz4 frames. The zero value verifies every checksum.
+type Decoder struct {
+	// SkipContentChecksum leaves the checksum after a frame's content unverified,
+	// as Java does. It must still be there if the header announces it.
+	SkipContentChecksum bool
+}
+
+// Decompress appends the content of all of src's frames to dst. Like Kafka's broker,
 // it ignores a tail that is not lz4.
-func Decode(dst, src []byte, limit int) ([]byte, error) {
+func (d Decoder) Decompress(dst, src []byte, limit int) ([]byte, error) {
 	out := buffer.New(dst, limit)
 	for first := true; ; first = false {
 		frame, whole := format.SkipSkippable(src)
@@ -27,13 +34,13 @@ func Decode(dst, src []byte, limit int) ([]byte, error) {
 			return out.Finish(nil)
 		}
 		var err error
-		if src, err = decodeFrame(&out, frame); err != nil {
+		if src, err = d.decodeFrame(&out, frame); err != nil {
 			return out.Finish(err)
 		}
 	}
 }
 
-func decodeFrame(out *buffer.Output, src []byte) (rest []byte, err error) {
+func (d Decoder) decodeFrame(out *buffer.Output, src []byte) (rest []byte, err error) {
 	h, src, err := cutHeader(src)
 	if err != nil {
 		return nil, err
@@ -81,10 +88,14 @@ func decodeFrame(out *buffer.Output, src []byte) (rest []byte, err error) {
 	if h.flags&flagContentSize != 0 && h.contentSize != uint64(len(content)) {
 		return nil, format.LZ4.Corrupt("wrong declared size")
 	}
-	if h.flags&flagContentSum != 0 {
+	switch {
+	case h.flags&flagContentSum == 0:
+		return src, nil
+	case d.SkipContentChecksum && len(src) >= 4:
+		return src[4:], nil
+	default:
 		return cutSum(src, content, "content")
 	}
-	return src, nil
 }
 
 // decodeBlock adds block's content to out. It may refer to out's last

@@ -25,7 +25,7 @@ func TestReadsTheLibrarysFrames(t *testing.T) {
 		if err := errors.Join(err, writeErr, w.Close()); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Decode(nil, frame.Bytes(), 1<<20); err != nil || !bytes.Equal(got, src) {
+		if got, err := (Decoder{}).Decompress(nil, frame.Bytes(), 1<<20); err != nil || !bytes.Equal(got, src) {
 			t.Errorf("%d bytes came back as %d, error %v", len(src), len(got), err)
 		}
 	}
@@ -42,7 +42,7 @@ func TestLinkedBlocksReachBackWithinTheirFrameOnly(t *testing.T) {
 	repeat := append(binary.LittleEndian.AppendUint32(nil, uint32(n)), block[:n]...)
 	linked, independent, end := []byte(magic+"\x40\x40\xc0"), []byte(magic+"\x60\x40\x82"), make([]byte, 4)
 
-	got, err := Decode(nil, slices.Concat(linked, plain, repeat, end), 1<<20)
+	got, err := (Decoder{}).Decompress(nil, slices.Concat(linked, plain, repeat, end), 1<<20)
 	if err != nil || !bytes.Equal(got, slices.Concat(text, text)) {
 		t.Errorf("got %d bytes, error %v", len(got), err)
 	}
@@ -51,7 +51,7 @@ func TestLinkedBlocksReachBackWithinTheirFrameOnly(t *testing.T) {
 		"across frames":             slices.Concat(linked, plain, end, linked, repeat, end),
 		"into dst":                  slices.Concat(linked, repeat, end),
 	} {
-		if _, err := Decode(slices.Grow(text, 1<<16), batch, 1<<20); !errors.Is(err, accel.ErrCorrupt) {
+		if _, err := (Decoder{}).Decompress(slices.Grow(text, 1<<16), batch, 1<<20); !errors.Is(err, accel.ErrCorrupt) {
 			t.Errorf("a match %s: got %v, want ErrCorrupt", name, err)
 		}
 	}
