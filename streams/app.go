@@ -7,24 +7,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/streams/internal/engine"
 )
 
 // An App is one instance of a streams application. Instances with the same
 // application id share its tasks. Its methods are safe for concurrent use.
 type App struct {
-	settings *settings
-	plan     *plan
+	program  *program
 	started  atomic.Bool
-	running  atomic.Pointer[runtime]
-
-	statsMu sync.Mutex
-	stats   Stats
+	running  atomic.Pointer[engine.Engine]
+	counters engine.Counters
 }
 
 // Stats counts records since an instance was made. The first three count only
@@ -44,36 +41,35 @@ func New(t *Topology, opts ...Option) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.applicationID == "" {
+	if s.ApplicationID == "" {
 		return nil, fmt.Errorf("%w: application.id is required", ErrConfig)
 	}
 	if s.supplier == nil {
-		name, _ := s.config.DefaultClientSupplier()
+		name, _ := s.Properties.DefaultClientSupplier()
 		if s.supplier, err = supplierNamed(cmp.Or(name, defaultSupplier)); err != nil {
 			return nil, err
 		}
 	}
-	if s.codecs == nil {
-		opts := slices.Concat(s.config.CodecOptions(), []codec.Option{codec.WithLogger(s.logger)}, s.codecOpts)
-		if s.codecs, err = codec.NewSet(s.compression, opts...); err != nil {
+	s.NewClient = func(role string, opts []kgo.Opt) (*kgo.Client, error) { return s.supplier.NewClient(Role(role), opts) }
+	if s.Codecs == nil {
+		opts := slices.Concat(s.Properties.CodecOptions(), []codec.Option{codec.WithLogger(s.Logger)}, s.codecOpts)
+		if s.Codecs, err = codec.NewSet(s.compression, opts...); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 		}
 	}
-	p, err := newPlan(t, s)
+	p, err := compile(t, s)
 	if err != nil {
 		return nil, err
 	}
-	var producerOpts []kgo.Opt
-	if s.guarantee == ExactlyOnce {
-		producerOpts = append(producerOpts, kgo.TransactionalID(s.applicationID))
-	}
-	if err := kgo.ValidateOpts(s.clientOptions(RoleProducer, s.applicationID, producerOpts...)...); err != nil {
+	if err := s.CheckClientOptions(); err != nil {
 		if strings.Contains(err.Error(), "no seed brokers") {
 			err = errors.New("no brokers; use WithBrokers or set bootstrap.servers")
 		}
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	return &App{settings: s, plan: p}, nil
+	a := &App{program: p}
+	s.Counters = &a.counters
+	return a, nil
 }
 
 // Run processes records until ctx ends, then commits, leaves the group and
@@ -86,29 +82,11 @@ func (a *App) Run(ctx context.Context) error {
 	if a.started.Swap(true) {
 		return errors.New("streams: Run was already called; make a new App")
 	}
-	r := newRuntime(ctx, a)
-	a.running.Store(r)
-	if err := r.start(); err != nil && ctx.Err() == nil {
-		r.fail(err)
-	}
-	<-r.ctx.Done()
-	r.stop()
-	a.running.Store(nil)
-	return r.failure()
+	e := engine.New(ctx, &a.program.settings.Config, a.program.plan)
+	a.running.Store(e)
+	defer a.running.Store(nil)
+	return exportError(e.Run())
 }
 
 // Stats returns the instance's counters.
-func (a *App) Stats() Stats {
-	a.statsMu.Lock()
-	defer a.statsMu.Unlock()
-	return a.stats
-}
-
-func (a *App) count(more Stats) {
-	a.statsMu.Lock()
-	defer a.statsMu.Unlock()
-	a.stats.Processed += more.Processed
-	a.stats.Skipped += more.Skipped
-	a.stats.DeadLettered += more.DeadLettered
-	a.stats.Restored += more.Restored
-}
+func (a *App) Stats() Stats { return Stats(a.counters.Load()) }

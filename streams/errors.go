@@ -2,17 +2,20 @@ package streams
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
 // Errors that this package wraps.
 var (
 	// ErrConfig reports a mistake in the settings or the topology.
-	ErrConfig = errors.New("streams: invalid configuration")
+	ErrConfig = graph.ErrConfig
 	// ErrTopics reports a topic that is missing or has the wrong number of partitions.
-	ErrTopics = errors.New("streams: topics do not fit the topology")
+	ErrTopics = graph.ErrTopics
 	// ErrAssignment reports that the group's leader could not give this instance tasks.
-	ErrAssignment = errors.New("streams: assignment failed")
+	ErrAssignment = group.ErrAssignment
 	// ErrNotRunning reports a call before [App.Run] or after it has returned.
 	ErrNotRunning = errors.New("streams: not running")
 	// ErrUnknownStore reports a store that the topology does not use.
@@ -31,9 +34,15 @@ type RecordError struct {
 }
 
 // Error names the record and the cause.
-func (e *RecordError) Error() string {
-	return fmt.Sprintf("streams: topic %s, partition %d, offset %d: %v", e.Topic, e.Partition, e.Offset, e.Err)
-}
+func (e *RecordError) Error() string { return (*task.RecordError)(e).Error() }
 
 // Unwrap returns the cause.
 func (e *RecordError) Unwrap() error { return e.Err }
+
+// exportError turns a task's failed step into a *RecordError.
+func exportError(err error) error {
+	if failed, ok := errors.AsType[*task.RecordError](err); ok {
+		return (*RecordError)(failed)
+	}
+	return err
+}

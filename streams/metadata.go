@@ -1,10 +1,12 @@
 package streams
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/kpress-go/kpress/streams/internal/assign"
+	"github.com/kpress-go/kpress/streams/internal/engine"
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
+	"github.com/kpress-go/kpress/streams/internal/state"
 )
 
 // A TaskID names one partition of one sub-topology.
@@ -14,9 +16,9 @@ type TaskID struct {
 }
 
 // String returns "<subtopology>_<partition>".
-func (id TaskID) String() string { return fmt.Sprintf("%d_%d", id.Subtopology, id.Partition) }
-
-func taskID(t assign.Task) TaskID { return TaskID{t.Sub, t.Partition} }
+func (id TaskID) String() string {
+	return assign.Task{Sub: id.Subtopology, Partition: id.Partition}.String()
+}
 
 // A TopicPartition names a partition.
 type TopicPartition struct {
@@ -25,7 +27,7 @@ type TopicPartition struct {
 }
 
 // String returns "<topic>-<partition>".
-func (tp TopicPartition) String() string { return fmt.Sprintf("%s-%d", tp.Topic, tp.Partition) }
+func (tp TopicPartition) String() string { return graph.TopicPartition(tp).String() }
 
 // A State is what a task or a thread is doing.
 type State string
@@ -78,36 +80,35 @@ type TaskMetadata struct {
 // LocalMetadata describes this instance. Like the other getters it works during
 // a rebalance, and fails with [ErrNotRunning] outside [App.Run].
 func (a *App) LocalMetadata() (local StreamsMetadata, err error) {
-	err = a.withMember(func(m *member) error {
-		share := m.share()
-		share.Instance = m.instance
-		local = m.describe(share, true)
-		return nil
-	})
-	return local, err
+	v, err := a.view()
+	if err != nil {
+		return local, err
+	}
+	share := v.assignment.Own()
+	share.Instance = v.instance
+	return v.describe(share, true), nil
 }
 
 // AllMetadata describes every instance that has an application.server. The list
 // is empty until this instance has an assignment.
 func (a *App) AllMetadata() (all []StreamsMetadata, err error) {
-	err = a.withMember(func(m *member) error {
-		all = m.describeAll(nil)
-		return nil
-	})
-	return all, err
+	v, err := a.view()
+	if err != nil {
+		return nil, err
+	}
+	return v.describeAll(nil), nil
 }
 
 // AllMetadataForStore is like [App.AllMetadata], but keeps only the tasks that have
 // the store, and the instances that have such a task, active or standby. The list
 // is empty for an unknown store.
 func (a *App) AllMetadataForStore(store string) (all []StreamsMetadata, err error) {
-	err = a.withMember(func(m *member) error {
-		if s := a.plan.stores[store]; s != nil {
-			all = m.describeAll(func(t assign.Task) bool { return t.Sub == s.sub.id })
-		}
-		return nil
-	})
-	return all, err
+	v, err := a.view()
+	s := a.program.stores[store]
+	if err != nil || s == nil {
+		return nil, err
+	}
+	return v.describeAll(func(t assign.Task) bool { return t.Sub == s.Sub.ID }), nil
 }
 
 // AllMetadataForKey is like [App.AllMetadataForStore], but keeps only the task that
@@ -123,84 +124,88 @@ func (a *App) AllMetadataForKey(store string, key any) (all []StreamsMetadata, e
 	if err != nil || len(local.parts) == 0 {
 		return nil, err
 	}
-	err = a.withMember(func(m *member) error {
-		all = m.describeAll(func(t assign.Task) bool { return t == assign.Task{Sub: local.sub.id, Partition: p} })
-		return nil
-	})
+	v, err := a.view()
+	if err != nil {
+		return nil, err
+	}
+	all = v.describeAll(func(t assign.Task) bool { return t == assign.Task{Sub: local.Sub.ID, Partition: p} })
 	slices.SortStableFunc(all, func(x, y StreamsMetadata) int { return len(y.ActiveTasks) - len(x.ActiveTasks) })
-	return all, err
+	return all, nil
 }
 
-func (a *App) withMember(f func(*member) error) error {
-	r := a.running.Load()
-	if r == nil {
-		return ErrNotRunning
+// A view is a running instance's assignment at one moment.
+type view struct {
+	plan       *graph.Plan
+	engine     *engine.Engine
+	instance   assign.Instance
+	assignment assign.Assignment
+}
+
+func (a *App) view() (v view, err error) {
+	if v.engine = a.running.Load(); v.engine == nil {
+		return v, ErrNotRunning
 	}
-	r.member.mu.Lock()
-	defer r.member.mu.Unlock()
-	return f(r.member)
+	v.plan = a.program.plan
+	v.instance, v.assignment = v.engine.Assignment()
+	return v, nil
 }
 
 func (a *App) localStore(name string) (local localStore, err error) {
-	if local.plannedStore, err = a.plan.store(name); err != nil {
+	if local.boundStore, err = a.program.store(name); err != nil {
 		return local, err
 	}
-	local.uncommitted = a.settings.guarantee == AtLeastOnce
-	err = a.withMember(func(m *member) error {
-		if len(m.assignment.Partitions) == 0 {
-			return nil
+	local.uncommitted = !a.program.settings.ExactlyOnce
+	v, err := a.view()
+	if err != nil || len(v.assignment.Partitions) == 0 {
+		return local, err
+	}
+	local.parts = make([]*state.Store, v.assignment.Partitions[local.Sub.ID])
+	for _, slot := range slices.Concat(v.assignment.Own().Active, v.assignment.Own().Standby) {
+		if slot.Sub == local.Sub.ID {
+			part := v.engine.Store(slot.Task, local.Index)
+			local.parts[slot.Partition], local.loading = part, local.loading || part == nil
 		}
-		local.parts = make([]*storePart, m.assignment.Partitions[local.sub.id])
-		for _, slot := range slices.Concat(m.share().Active, m.share().Standby) {
-			if slot.Sub != local.sub.id {
-				continue
-			}
-			if stores, ready := m.tasks[slot.Task].status(); ready {
-				local.parts[slot.Partition] = stores[local.index]
-			} else {
-				local.loading = true
-			}
-		}
-		return nil
-	})
-	return local, err
+	}
+	return local, nil
 }
 
+func clientID(owner string, role Role) string { return engine.ClientID(owner, string(role)) }
+
 // describeAll leaves out the tasks that keep rejects, and instances left with none.
-func (m *member) describeAll(keep func(assign.Task) bool) []StreamsMetadata {
+func (v view) describeAll(keep func(assign.Task) bool) []StreamsMetadata {
 	all := []StreamsMetadata{}
-	for i, share := range m.assignment.Shares {
+	for i, share := range v.assignment.Shares {
 		if keep != nil {
 			reject := func(s assign.Slot) bool { return !keep(s.Task) }
 			share.Active = slices.DeleteFunc(slices.Clone(share.Active), reject)
 			share.Standby = slices.DeleteFunc(slices.Clone(share.Standby), reject)
 		}
 		if share.Host != "" && (keep == nil || len(share.Active)+len(share.Standby) > 0) {
-			all = append(all, m.describe(share, i == m.assignment.Self))
+			all = append(all, v.describe(share, i == v.assignment.Self))
 		}
 	}
 	return all
 }
 
-func (m *member) describe(share assign.Share, local bool) StreamsMetadata {
+func (v view) describe(share assign.Share, local bool) StreamsMetadata {
 	md := StreamsMetadata{
 		Host: share.Host, ProcessID: share.ProcessID, Local: local,
 		ClientIDs:   []string{clientID(share.ClientID, RoleAdmin), clientID(share.ClientID, RoleGroup)},
-		ActiveTasks: m.describeTasks(share.Active, -1, local), StandbyTasks: m.describeTasks(share.Standby, -1, local),
+		ActiveTasks: v.describeTasks(share.Active, -1, local), StandbyTasks: v.describeTasks(share.Standby, -1, local),
 	}
 	for i := range share.Threads {
-		name := threadName(share.Instance, i)
+		name := engine.ThreadName(share.Instance, i)
 		th := ThreadMetadata{
 			Name: name, State: StateAssigned, ProducerID: clientID(name, RoleProducer),
-			ActiveTasks: m.describeTasks(share.Active, i, local), StandbyTasks: m.describeTasks(share.Standby, i, local),
+			ActiveTasks: v.describeTasks(share.Active, i, local), StandbyTasks: v.describeTasks(share.Standby, i, local),
 		}
 		if local {
 			th.State = StateRunning
-			if len(m.assignment.Shares) == 0 {
+			if len(v.assignment.Shares) == 0 {
 				th.State = StateJoining
 			}
-			for _, slot := range m.share().Active {
-				if slot.Thread == i && m.stateOf(slot.Task) == StateRestoring {
+			for _, slot := range v.assignment.Own().Active {
+				if slot.Thread == i && v.stateOf(slot.Task) == StateRestoring {
 					th.State = StateRestoring
 				}
 			}
@@ -211,30 +216,30 @@ func (m *member) describe(share assign.Share, local bool) StreamsMetadata {
 	return md
 }
 
-func (m *member) stateOf(id assign.Task) State {
-	if _, ready := m.tasks[id].status(); ready {
+func (v view) stateOf(id assign.Task) State {
+	if v.engine.Ready(id) {
 		return StateRunning
 	}
 	return StateRestoring
 }
 
 // describeTasks describes the slots of one thread, or of all if thread is negative.
-func (m *member) describeTasks(slots []assign.Slot, thread int, local bool) []TaskMetadata {
+func (v view) describeTasks(slots []assign.Slot, thread int, local bool) []TaskMetadata {
 	tasks := []TaskMetadata{}
 	for _, slot := range slices.SortedFunc(slices.Values(slots), func(x, y assign.Slot) int { return x.Compare(y.Task) }) {
 		if thread >= 0 && slot.Thread != thread {
 			continue
 		}
-		sub := m.plan.subs[slot.Sub]
-		md := TaskMetadata{ID: taskID(slot.Task), State: StateAssigned, Stores: []string{}, SourceTopics: sub.topics()}
+		sub := v.plan.Subs[slot.Sub]
+		md := TaskMetadata{ID: TaskID{slot.Sub, slot.Partition}, State: StateAssigned, Stores: []string{}, SourceTopics: sub.Topics()}
 		if local {
-			md.State = m.stateOf(slot.Task)
+			md.State = v.stateOf(slot.Task)
 		}
 		for _, topic := range md.SourceTopics {
 			md.Partitions = append(md.Partitions, TopicPartition{topic, slot.Partition})
 		}
-		for _, store := range sub.stores {
-			md.Stores = append(md.Stores, store.name)
+		for _, store := range sub.Stores {
+			md.Stores = append(md.Stores, store.Name)
 		}
 		tasks = append(tasks, md)
 	}

@@ -15,9 +15,9 @@ type Instance interface {
 
 // A localStore is what an instance has of a store at one moment.
 type localStore struct {
-	*plannedStore
+	*boundStore
 	// parts has an entry for each partition, which is nil unless it can be read here.
-	parts []*storePart
+	parts []*state.Store
 	// loading means that a part is assigned here and cannot be read yet.
 	loading bool
 	// uncommitted lets readers see writes that may yet be rolled back.
@@ -25,25 +25,25 @@ type localStore struct {
 }
 
 // partitionOf returns the partition, of n, in which the store's input has key.
-func (s *plannedStore) partitionOf(key any, n int) (int32, error) {
-	data, err := s.serdes.encodeAnyKey(s.sub.inputs[0].topic, key)
+func (s *boundStore) partitionOf(key any, n int) (int32, error) {
+	data, err := s.serdes.encodeAnyKey(s.Sub.Inputs[0].Topic, key)
 	if err == nil && data == nil {
 		err = errors.New("a null key has no partition")
 	}
 	if err != nil {
-		return 0, fmt.Errorf("streams: %v: %w", s.store, err)
+		return 0, fmt.Errorf("streams: %v: %w", s.owner, err)
 	}
 	return partition.ForKey(data, int32(n)), nil
 }
 
 func (s *Store[K, V]) local(in Instance) (localStore, *serdes[K, V], error) {
-	local, err := in.localStore(s.name)
+	local, err := in.localStore(s.Name())
 	if err != nil {
 		return local, nil, err
 	}
 	typed, ok := local.serdes.(*serdes[K, V])
 	if !ok {
-		return local, nil, fmt.Errorf("%w: %q has other types in this topology", ErrUnknownStore, s.name)
+		return local, nil, fmt.Errorf("%w: %q has other types in this topology", ErrUnknownStore, s.Name())
 	}
 	if len(local.parts) == 0 {
 		return local, nil, fmt.Errorf("%w: %v is not assigned yet", ErrNotAvailable, s)

@@ -11,67 +11,120 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
-	"github.com/kpress-go/kpress/streams/internal/assign"
+	"github.com/kpress-go/kpress/streams/internal/engine"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
-// errorPolicy has the values of errors.policy. Any other stops the application.
-type errorPolicy string
-
-const (
-	skipOnError       errorPolicy = "skip"
-	deadLetterOnError errorPolicy = "dead_letter"
-)
-
+// settings are the engine's, and those that only this package reads.
 type settings struct {
-	config     *config.Config
-	clientOpts []kgo.Opt
-	supplier   ClientSupplier
-	codecs     *codec.Set
-	logger     *slog.Logger
+	engine.Config
+	guarantee Guarantee
+	supplier  ClientSupplier
 	// These make the codecs if none are given.
 	compression codec.Type
 	codecOpts   []codec.Option
 
-	applicationID, clientID, server, stateDir            string
-	threadCount, standbys, replicationFactor, cacheBytes int
-	guarantee                                            Guarantee
-	commitInterval, purgeInterval                        time.Duration
-	sessionTimeout, transactionTimeout                   time.Duration
-	offsetReset                                          string
-
 	defaultKeySerde, defaultValueSerde any
-	errorPolicy                        errorPolicy
-	deadLetterTopic                    string
-	badRecordLog, clientLog            throttle
+}
+
+// declare gives each setting its value from the file, or else its default, and
+// returns the checks to run once the options have been applied.
+func (s *settings) declare(c *config.Config) []func() error {
+	file := c.Streams()
+	s.ApplicationID, s.ClientID, s.compression = file.ApplicationID, c.ClientID(), c.Compression()
+	s.OffsetReset, s.ErrorPolicy = file.AutoOffsetReset, task.ErrorPolicy(file.ErrorPolicy)
+	guarantee := AtLeastOnce
+	if file.ExactlyOnce {
+		guarantee = ExactlyOnce
+	}
+	return []func() error{
+		setting("num.stream.threads", &s.Threads, cmp.Or(file.Threads, 1),
+			fmt.Sprint("1 to ", assign.MaxThreads), func(n int) bool { return n >= 1 && n <= assign.MaxThreads }),
+		setting("num.standby.replicas", &s.Standbys, file.StandbyReplicas, "0 or more", atLeast(0)),
+		setting("replication.factor", &s.ReplicationFactor, cmp.Or(file.ReplicationFactor, -1),
+			"-1, or 1 to 32767", func(n int) bool { return n == -1 || n >= 1 && n <= math.MaxInt16 }),
+		setting("statestore.cache.max.bytes", &s.CacheBytes, cmp.Or(file.CacheBytes, defaultCacheBytes), "0 or more", atLeast(0)),
+		setting("processing.guarantee", &s.guarantee, guarantee,
+			"AtLeastOnce or ExactlyOnce", func(g Guarantee) bool { return g == AtLeastOnce || g == ExactlyOnce }),
+		setting("commit.interval.ms", &s.CommitInterval, file.CommitInterval, "more than 0", atLeast(time.Nanosecond)),
+		setting("repartition.purge.interval.ms", &s.PurgeInterval, cmp.Or(file.PurgeInterval, 30*time.Second),
+			"more than 0", atLeast(time.Nanosecond)),
+		setting("session.timeout.ms", &s.SessionTimeout, cmp.Or(file.SessionTimeout, 45*time.Second),
+			"100ms or more", atLeast(100*time.Millisecond)),
+		setting("heartbeat.interval.ms", &s.HeartbeatInterval, file.HeartbeatInterval,
+			"less than session.timeout.ms", func(d time.Duration) bool { return d < s.SessionTimeout }),
+		setting("transaction.timeout.ms", &s.TransactionTimeout, cmp.Or(file.TransactionTimeout, 10*time.Second),
+			"more than commit.interval.ms", func(d time.Duration) bool { return !s.ExactlyOnce || d > s.CommitInterval }),
+		setting("state.dir", &s.StateDir, cmp.Or(file.StateDir, filepath.Join(os.TempDir(), "kpress-streams")),
+			"a directory", func(dir string) bool { return dir != "" }),
+		setting("the dead-letter topic", &s.DeadLetterTopic, file.DeadLetterTopic,
+			"a name", func(topic string) bool { return s.ErrorPolicy != task.DeadLetter || topic != "" }),
+		setting("application.server", &s.Server, file.ApplicationServer, "host:port", isServer),
+	}
+}
+
+const defaultCacheBytes = 10 << 20
+
+// derive fills in what depends on other settings.
+func (s *settings) derive() {
+	s.Logger = cmp.Or(s.Logger, slog.Default())
+	s.ExactlyOnce = s.guarantee == ExactlyOnce
+	if s.ExactlyOnce {
+		s.CommitInterval = cmp.Or(s.CommitInterval, 100*time.Millisecond)
+	}
+	s.CommitInterval = cmp.Or(s.CommitInterval, 30*time.Second)
+	s.HeartbeatInterval = cmp.Or(s.HeartbeatInterval, min(3*time.Second, s.SessionTimeout/10))
+	// Java's users write 0 to see every update, which they do here with any size.
+	s.CacheBytes = cmp.Or(s.CacheBytes, defaultCacheBytes)
+	if s.ErrorPolicy != task.DeadLetter {
+		s.DeadLetterTopic = ""
+	}
+}
+
+// setting sets field to initial, and returns a check of the value that it ends up with.
+func setting[T any](key string, field *T, initial T, want string, valid func(T) bool) func() error {
+	*field = initial
+	return func() error {
+		if valid(*field) {
+			return nil
+		}
+		return fmt.Errorf("%s is %s, want %s", key, cmp.Or(fmt.Sprint(*field), "empty"), want)
+	}
+}
+
+func atLeast[T cmp.Ordered](least T) func(T) bool { return func(v T) bool { return v >= least } }
+
+func isServer(hostPort string) bool {
+	host, port, err := net.SplitHostPort(hostPort)
+	return hostPort == "" || err == nil && host != "" && port != ""
+}
+
+func (s *settings) apply(opts []Option) {
+	for _, opt := range opts {
+		if opt != nil {
+			opt(s)
+		}
+	}
 }
 
 func newSettings(opts []Option) (*settings, error) {
-	// The first pass finds the config, which the other options then override.
+	// The first pass finds the file, which the other options then override.
 	var first settings
-	for _, opt := range opts {
-		opt(&first)
+	first.apply(opts)
+	c := cmp.Or(first.Properties, &config.Config{})
+
+	s := new(settings)
+	checks := s.declare(c)
+	s.apply(opts)
+	s.Properties, s.Now = c, time.Now
+	s.derive()
+	var errs []error
+	for _, check := range checks {
+		errs = append(errs, check())
 	}
-	c := cmp.Or(first.config, &config.Config{})
-	s := settingsFrom(c.Streams())
-	s.clientID, s.compression = c.ClientID(), c.Compression()
-	for _, opt := range opts {
-		opt(s)
-	}
-	s.config, s.logger = c, cmp.Or(s.logger, slog.Default())
-	if s.commitInterval == 0 {
-		s.commitInterval = 30 * time.Second
-		if s.guarantee == ExactlyOnce {
-			s.commitInterval = 100 * time.Millisecond
-		}
-	}
-	if s.errorPolicy != deadLetterOnError {
-		s.deadLetterTopic = ""
-	}
-	errs := s.check()
 	var err error
 	if name, ok := c.DefaultKeySerde(); ok && s.defaultKeySerde == nil {
 		s.defaultKeySerde, err = serdeNamed("default.key.serde", name)
@@ -85,69 +138,4 @@ func newSettings(opts []Option) (*settings, error) {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	return s, nil
-}
-
-func settingsFrom(c config.Streams) *settings {
-	s := &settings{
-		applicationID:      c.ApplicationID,
-		server:             c.ApplicationServer,
-		stateDir:           cmp.Or(c.StateDir, filepath.Join(os.TempDir(), "kpress-streams")),
-		threadCount:        cmp.Or(c.Threads, 1),
-		standbys:           c.StandbyReplicas,
-		replicationFactor:  cmp.Or(c.ReplicationFactor, -1),
-		cacheBytes:         cmp.Or(c.CacheBytes, 10<<20),
-		commitInterval:     c.CommitInterval,
-		purgeInterval:      cmp.Or(c.PurgeInterval, 30*time.Second),
-		sessionTimeout:     cmp.Or(c.SessionTimeout, 45*time.Second),
-		transactionTimeout: cmp.Or(c.TransactionTimeout, 10*time.Second),
-		offsetReset:        c.AutoOffsetReset,
-		errorPolicy:        errorPolicy(c.ErrorPolicy),
-		deadLetterTopic:    c.DeadLetterTopic,
-	}
-	if c.ExactlyOnce {
-		s.guarantee = ExactlyOnce
-	}
-	return s
-}
-
-func (s *settings) check() (errs []error) {
-	want := func(ok bool, setting string, got any, rule string) {
-		if !ok {
-			errs = append(errs, fmt.Errorf("%s is %v, want %s", setting, got, rule))
-		}
-	}
-	want(s.threadCount >= 1 && s.threadCount <= assign.MaxThreads, "num.stream.threads", s.threadCount, fmt.Sprint("1 to ", assign.MaxThreads))
-	want(s.standbys >= 0, "num.standby.replicas", s.standbys, "0 or more")
-	want(s.replicationFactor == -1 || s.replicationFactor >= 1 && s.replicationFactor <= math.MaxInt16,
-		"replication.factor", s.replicationFactor, "-1, or 1 to 32767")
-	want(s.cacheBytes >= 0, "statestore.cache.max.bytes", s.cacheBytes, "0 or more")
-	want(s.guarantee == AtLeastOnce || s.guarantee == ExactlyOnce, "processing.guarantee", s.guarantee, "AtLeastOnce or ExactlyOnce")
-	want(s.commitInterval > 0, "commit.interval.ms", s.commitInterval, "more than 0")
-	want(s.purgeInterval > 0, "repartition.purge.interval.ms", s.purgeInterval, "more than 0")
-	want(s.sessionTimeout >= 100*time.Millisecond, "session.timeout.ms", s.sessionTimeout, "100ms or more")
-	want(s.heartbeatInterval() < s.sessionTimeout, "heartbeat.interval.ms", s.heartbeatInterval(), "less than session.timeout.ms")
-	want(s.guarantee != ExactlyOnce || s.transactionTimeout > s.commitInterval,
-		"transaction.timeout.ms", s.transactionTimeout, fmt.Sprintf("more than commit.interval.ms (%v)", s.commitInterval))
-	want(s.stateDir != "", "state.dir", "empty", "a directory")
-	want(s.errorPolicy != deadLetterOnError || s.deadLetterTopic != "", "the dead-letter topic", "empty", "a name")
-	if s.server != "" {
-		host, port, err := net.SplitHostPort(s.server)
-		want(err == nil && host != "" && port != "", "application.server", fmt.Sprintf("%q", s.server), "host:port")
-	}
-	return errs
-}
-
-func (s *settings) heartbeatInterval() time.Duration {
-	return cmp.Or(s.config.Streams().HeartbeatInterval, min(3*time.Second, s.sessionTimeout/10))
-}
-
-func (s *settings) topicOf(src *source) string {
-	if src.upstream == nil {
-		return src.name
-	}
-	return s.applicationID + "-" + src.name + "-repartition"
-}
-
-func (s *settings) changelogOf(store string) string {
-	return s.applicationID + "-" + store + "-changelog"
 }

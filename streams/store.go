@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kpress-go/kpress/serde"
+	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/state"
 )
 
@@ -17,22 +18,17 @@ import (
 // A processor reads and writes its task's part with Get, Put, Delete and Range.
 // Other code reads with [Store.Query] and [Store.QueryRange].
 type Store[K, V any] struct {
-	storeInfo
+	graph graph.Store
 	key   serde.Serde[K]
 	value serde.Serde[V]
-}
-
-type storeInfo struct {
-	name   string
-	onDisk bool
 }
 
 // AnyStore is a [Store] of any types.
 type AnyStore interface {
 	fmt.Stringer
-	info() storeInfo
+	spec() *graph.Store
 	// bind returns the store's serdes for an application.
-	bind(*builder) storeSerdes
+	bind(b *builder, changelog string) storeSerdes
 }
 
 // storeSerdes is a *serdes of any types.
@@ -42,26 +38,26 @@ type storeSerdes interface {
 
 // MemoryStore describes a store that is rebuilt from its changelog at each start.
 func MemoryStore[K, V any](name string, key serde.Serde[K], value serde.Serde[V]) *Store[K, V] {
-	return &Store[K, V]{storeInfo{name, false}, key, value}
+	return &Store[K, V]{graph.Store{Name: name}, key, value}
 }
 
 // DiskStore describes a store that is kept under state.dir, so that it may outgrow
 // memory and a restart replays only the end of its changelog. A serialized key may
 // have up to 32,767 bytes.
 func DiskStore[K, V any](name string, key serde.Serde[K], value serde.Serde[V]) *Store[K, V] {
-	return &Store[K, V]{storeInfo{name, true}, key, value}
+	return &Store[K, V]{graph.Store{Name: name, OnDisk: true}, key, value}
 }
 
 // Name returns the store's name.
-func (s *Store[K, V]) Name() string { return s.name }
+func (s *Store[K, V]) Name() string { return s.graph.Name }
 
 // String describes the store as errors do.
-func (s *Store[K, V]) String() string { return fmt.Sprintf("store %q", s.name) }
+func (s *Store[K, V]) String() string { return s.graph.String() }
 
-func (s *Store[K, V]) info() storeInfo { return s.storeInfo }
+func (s *Store[K, V]) spec() *graph.Store { return &s.graph }
 
-func (s *Store[K, V]) bind(b *builder) storeSerdes {
-	return resolve(b, s.String(), b.settings.changelogOf(s.name), s.key, s.value)
+func (s *Store[K, V]) bind(b *builder, changelog string) storeSerdes {
+	return resolve(b, s.String(), changelog, s.key, s.value)
 }
 
 func (s *serdes[K, V]) encodeAnyKey(topic string, key any) ([]byte, error) {
@@ -74,28 +70,20 @@ func (s *serdes[K, V]) encodeAnyKey(topic string, key any) ([]byte, error) {
 
 // A storePart is one task's part of a store.
 type storePart struct {
-	*plannedStore
-	*state.Store
-	// seen is how far the task has examined its changelog, if that is past the
-	// checkpoint: the uncommitted writes make up for the records between.
-	seen int64
-}
-
-func (p *storePart) rollback() {
-	p.Rollback()
-	p.seen = 0
+	*boundStore
+	data *state.Store
 }
 
 // typedPart is a storePart with its serdes.
 type typedPart[K, V any] struct {
 	*serdes[K, V]
-	part *storePart
+	part storePart
 	ctx  *Context
 }
 
 func (s *Store[K, V]) in(ctx *Context) (typedPart[K, V], error) {
 	for _, part := range ctx.stores {
-		if part.store == AnyStore(s) {
+		if part.owner == AnyStore(s) {
 			return typedPart[K, V]{part.serdes.(*serdes[K, V]), part, ctx}, nil
 		}
 	}
@@ -106,9 +94,9 @@ func (p typedPart[K, V]) get(key []byte) (value V, found bool, err error) {
 	if key == nil {
 		return value, false, nil
 	}
-	data, err := p.part.Get(key)
+	data, err := p.part.data.Get(key)
 	if err != nil {
-		p.ctx.storeErr = err
+		p.ctx.task.StoreFailed(err)
 		return value, false, err
 	}
 	return p.decodeStored(data)
@@ -131,14 +119,14 @@ func (p typedPart[K, V]) put(key []byte, value V, timestamp time.Time) error {
 	return p.part.write(key, bytes.Clone(data), timestamp)
 }
 
-func (p *storePart) write(key, value []byte, timestamp time.Time) error {
+func (p storePart) write(key, value []byte, timestamp time.Time) error {
 	switch {
 	case key == nil:
-		return fmt.Errorf("%v cannot hold a null key", p.store)
-	case p.onDisk && len(key) > state.MaxKeySize:
-		return fmt.Errorf("%v cannot hold a key of %d bytes; the limit is %d", p.store, len(key), state.MaxKeySize)
+		return fmt.Errorf("%v cannot hold a null key", p.owner)
+	case p.OnDisk && len(key) > state.MaxKeySize:
+		return fmt.Errorf("%v cannot hold a key of %d bytes; the limit is %d", p.owner, len(key), state.MaxKeySize)
 	}
-	p.Put(key, value, timestamp)
+	p.data.Put(key, value, timestamp)
 	return nil
 }
 
@@ -167,7 +155,7 @@ func (s *Store[K, V]) Put(ctx *Context, key K, value V) error {
 	if err != nil {
 		return err
 	}
-	return part.put(k, value, ctx.in.Timestamp)
+	return part.put(k, value, ctx.task.Record().Timestamp)
 }
 
 // Delete removes key.
@@ -176,7 +164,7 @@ func (s *Store[K, V]) Delete(ctx *Context, key K) error {
 	if err != nil {
 		return err
 	}
-	return part.part.write(k, nil, ctx.in.Timestamp)
+	return part.part.write(k, nil, ctx.task.Record().Timestamp)
 }
 
 // Range calls f for each entry of the task's part, in the order of the serialized
@@ -186,14 +174,14 @@ func (s *Store[K, V]) Range(ctx *Context, f func(K, V) bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = part.scan(part.part, true, f)
+	_, err = part.scan(part.part.data, true, f)
 	if errors.Is(err, state.ErrDamaged) {
-		ctx.storeErr = err
+		ctx.task.StoreFailed(err)
 	}
 	return err
 }
 
-func (s *serdes[K, V]) scan(part *storePart, uncommitted bool, f func(K, V) bool) (more bool, err error) {
+func (s *serdes[K, V]) scan(part *state.Store, uncommitted bool, f func(K, V) bool) (more bool, err error) {
 	more = true
 	scanErr := part.Scan(uncommitted, func(k, v []byte) bool {
 		var key K

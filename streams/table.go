@@ -2,6 +2,8 @@ package streams
 
 import (
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
 // A Table is the latest value of each key, kept in a [Store].
@@ -17,15 +19,14 @@ func (t *Table[K, V]) Stream() *Stream[K, V] { return t.updates }
 // FromTable keeps the latest value of each key of a topic in store, whose serdes
 // also read the topic. A null value deletes its key.
 func FromTable[K, V any](t *Topology, topic string, store *Store[K, V]) *Table[K, V] {
-	src := &source{name: topic, table: true, stores: []AnyStore{store}}
-	updates := &Stream[K, V]{topology: t, source: src}
-	src.build = func(b *builder) func(*kgo.Record) {
+	n := t.graph.Add(&graph.Node{Kind: graph.Source, Topics: []string{topic}, Table: true})
+	n.Op = sourceOp(func(b *builder, _ string) func(*kgo.Record) {
 		serdes := resolve(b, store.String(), topic, store.key, store.value)
-		ctx, next := b.ctx, updates.build(b)
+		ctx, next := b.ctx, below[K, V](b, n)
 		return func(raw *kgo.Record) {
 			if raw.Value == nil {
 				key, err := serdes.decodeKey(raw.Key)
-				if !ctx.ok(err) || !ctx.ok(store.Delete(ctx, key)) || len(updates.next) == 0 {
+				if !ctx.ok(err) || !ctx.ok(store.Delete(ctx, key)) || len(n.Children) == 0 {
 					return
 				}
 			}
@@ -33,9 +34,9 @@ func FromTable[K, V any](t *Topology, topic string, store *Store[K, V]) *Table[K
 				next(r)
 			}
 		}
-	}
-	t.sources = append(t.sources, src)
-	return &Table[K, V]{store, updates}
+	})
+	updates := &Stream[K, V]{topology: t, node: n}
+	return &Table[K, V]{store, updates.uses(store)}
 }
 
 // Count counts the records of each key.
@@ -46,8 +47,8 @@ func Count[K, V any](s *Stream[K, V], store *Store[K, int64]) *Table[K, int64] {
 // Aggregate folds the records of each key into a value, which starts as A's zero.
 // A result that serializes to null deletes the key. A null key is an error.
 func Aggregate[K, V, A any](s *Stream[K, V], store *Store[K, A], f func(key K, value V, sofar A) (A, error)) *Table[K, A] {
-	s.useByKey(store)
-	return &Table[K, A]{store, then(s, false, func(ctx *Context, next func(Record[K, A])) func(Record[K, V]) {
+	s.needKeys(store)
+	return &Table[K, A]{store, then(s, "aggregate", false, func(ctx *Context, next func(Record[K, A])) func(Record[K, V]) {
 		part, _ := store.in(ctx)
 		return func(r Record[K, V]) {
 			key, err := part.encodeKey(r.Key)
@@ -62,7 +63,7 @@ func Aggregate[K, V, A any](s *Stream[K, V], store *Store[K, A], f func(key K, v
 				next(derive(r, r.Key, sofar))
 			}
 		}
-	})}
+	}).uses(store)}
 }
 
 // Join combines each record with the table's value for its key, and drops those
@@ -81,8 +82,8 @@ func join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], left bool, f func
 	if table.updates.topology != s.topology {
 		s.topology.errorf("the table in %v belongs to another topology", table.store)
 	}
-	s.useByKey(table.store)
-	return then(s, false, func(ctx *Context, next func(Record[K, R])) func(Record[K, V]) {
+	s.needKeys(table.store)
+	return then(s, "join table", false, func(ctx *Context, next func(Record[K, R])) func(Record[K, V]) {
 		return func(r Record[K, V]) {
 			row, found, err := table.store.Get(ctx, r.Key)
 			if !ctx.ok(err) || !found && !left {
@@ -92,12 +93,12 @@ func join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], left bool, f func
 				next(derive(r, r.Key, joined))
 			}
 		}
-	})
+	}).uses(table.store)
 }
 
-func (s *Stream[K, V]) useByKey(store AnyStore) {
+// needKeys reports a mistake unless each key of s is in its own partition.
+func (s *Stream[K, V]) needKeys(store AnyStore) {
 	if s.rekeyed {
-		s.topology.errorf("the keys that reach %v may have changed since %v: call Repartition first", store, s.source)
+		s.topology.errorf("the keys that reach %v may have changed since %v: call Repartition first", store, s.node.FirstSource())
 	}
-	s.source.stores = append(s.source.stores, store)
 }

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -9,17 +10,18 @@ import (
 
 	"github.com/kpress-go/kpress/serde"
 	"github.com/kpress-go/kpress/streams/internal/state"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
 // A TestDriver runs a topology in the caller's goroutine, with no broker and no
 // files. Each topic has one partition, and each record is committed at once.
 // Records go in and out through a [TestTopic]. It is not safe for concurrent use.
 type TestDriver struct {
-	plan      *plan
-	pipelines []*pipeline // by sub-topology
-	offsets   map[string]int64
-	unread    map[string][]*kgo.Record
-	stats     Stats
+	program *program
+	tasks   []*task.Task // by sub-topology
+	offsets map[string]int64
+	unread  map[string][]*kgo.Record
+	stats   task.Stats
 }
 
 // NewTestDriver checks the topology as [New] does. Of the options, the default
@@ -29,76 +31,90 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.applicationID == "" {
-		s.applicationID = "test"
+	if s.ApplicationID == "" {
+		s.ApplicationID = "test"
 	}
-	p, err := newPlan(t, s)
+	p, err := compile(t, s)
 	if err != nil {
 		return nil, err
 	}
-	d := &TestDriver{plan: p, offsets: map[string]int64{}, unread: map[string][]*kgo.Record{}}
-	for _, sub := range p.subs {
-		parts := sub.newParts()
-		for _, part := range parts {
-			part.Store = state.InMemory()
+	d := &TestDriver{program: p, offsets: map[string]int64{}, unread: map[string][]*kgo.Record{}}
+	for _, sub := range p.plan.Subs {
+		stores := make([]*state.Store, len(sub.Stores))
+		for i := range stores {
+			stores[i] = state.InMemory()
 		}
-		d.pipelines = append(d.pipelines, newPipeline(&builder{settings: s}, sub, TaskID{Subtopology: sub.id}, parts))
+		d.tasks = append(d.tasks, task.New(context.Background(), &s.Config.Config, sub, 0, stores))
 	}
 	return d, nil
 }
 
 // Stats returns the driver's counters.
-func (d *TestDriver) Stats() Stats { return d.stats }
+func (d *TestDriver) Stats() Stats { return Stats(d.stats) }
 
 func (d *TestDriver) localStore(name string) (localStore, error) {
-	s, err := d.plan.store(name)
+	s, err := d.program.store(name)
 	if err != nil {
 		return localStore{}, err
 	}
-	return localStore{plannedStore: s, parts: []*storePart{d.pipelines[s.sub.id].stores[s.index]}}, nil
+	return localStore{boundStore: s, parts: []*state.Store{d.tasks[s.Sub.ID].Stores[s.Index]}}, nil
 }
 
-// reader returns the pipeline that reads topic, or nil.
-func (d *TestDriver) reader(topic string) (p *pipeline, input int) {
-	for i, sub := range d.plan.subs {
-		if input := slices.Index(sub.topics(), topic); input >= 0 {
-			return d.pipelines[i], input
+// reader returns the task and the input that read topic, or nil.
+func (d *TestDriver) reader(topic string) (*task.Task, *task.Input) {
+	for _, t := range d.tasks {
+		if i := slices.Index(t.Sub.Topics(), topic); i >= 0 {
+			return t, t.Inputs[i]
 		}
 	}
-	return nil, 0
+	return nil, nil
 }
 
-// deliver processes r and all that comes of it.
-func (d *TestDriver) deliver(r *kgo.Record) error {
-	for queue := []*kgo.Record{r}; len(queue) > 0; queue = queue[1:] {
+// deliver processes records and all that comes of them.
+func (d *TestDriver) deliver(records ...*kgo.Record) error {
+	for queue := records; len(queue) > 0; queue = queue[1:] {
 		r := queue[0]
 		r.Partition, r.Offset = 0, d.offsets[r.Topic]
 		d.offsets[r.Topic]++
 		if r.Timestamp.IsZero() {
-			r.Timestamp = time.Now()
+			r.Timestamp = d.program.settings.Now()
 		}
 		r.Timestamp = r.Timestamp.Truncate(time.Millisecond)
-		p, input := d.reader(r.Topic)
-		if p == nil {
+		t, in := d.reader(r.Topic)
+		if t == nil {
 			continue
 		}
-		out, err := p.process(input, r, &d.stats)
+		in.Push([]*kgo.Record{r})
+		out, err := d.run(t)
 		if err != nil {
+			in.Clear()
 			return err
-		}
-		for _, part := range p.stores {
-			if err := part.Commit(state.Checkpoint{}); err != nil {
-				return err
-			}
-		}
-		for _, r := range out {
-			if slices.Contains(d.plan.sinks, r.Topic) {
-				d.unread[r.Topic] = append(d.unread[r.Topic], r)
-			}
 		}
 		queue = append(queue, out...)
 	}
 	return nil
+}
+
+// run steps a task until it has nothing to do, and commits each step.
+func (d *TestDriver) run(t *task.Task) (sent []*kgo.Record, err error) {
+	for t.Ready() {
+		out, err := t.Step(&d.stats)
+		if err != nil {
+			return nil, exportError(err)
+		}
+		for _, store := range t.Stores {
+			if err := store.Commit(state.Checkpoint{}); err != nil {
+				return nil, err
+			}
+		}
+		for _, r := range out {
+			if slices.Contains(d.program.plan.Sinks, r.Topic) {
+				d.unread[r.Topic] = append(d.unread[r.Topic], r)
+			}
+		}
+		sent = append(sent, out...)
+	}
+	return sent, nil
 }
 
 // A TestTopic writes to a source, or reads from a sink, of a [TestDriver].
@@ -125,8 +141,8 @@ func (t *TestTopic[K, V]) check(role string, has bool) error {
 // Write runs each record through the whole topology. It returns the
 // [*RecordError] that would stop an application.
 func (t *TestTopic[K, V]) Write(records ...Record[K, V]) error {
-	p, _ := t.driver.reader(t.serdes.topic)
-	if err := t.check("source", p != nil); err != nil {
+	_, in := t.driver.reader(t.serdes.topic)
+	if err := t.check("source", in != nil); err != nil {
 		return err
 	}
 	for _, r := range records {
@@ -144,7 +160,7 @@ func (t *TestTopic[K, V]) Write(records ...Record[K, V]) error {
 
 // Read returns the records that the topology has written since the last call.
 func (t *TestTopic[K, V]) Read() ([]Record[K, V], error) {
-	if err := t.check("sink", slices.Contains(t.driver.plan.sinks, t.serdes.topic)); err != nil {
+	if err := t.check("sink", slices.Contains(t.driver.program.plan.Sinks, t.serdes.topic)); err != nil {
 		return nil, err
 	}
 	var records []Record[K, V]

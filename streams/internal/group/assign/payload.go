@@ -29,6 +29,9 @@ type Task struct {
 	Partition int32 `json:"p"`
 }
 
+// String returns "<sub-topology>_<partition>", which names the task's state folder.
+func (t Task) String() string { return fmt.Sprintf("%d_%d", t.Sub, t.Partition) }
+
 // Compare orders tasks by number.
 func (t Task) Compare(u Task) int {
 	return cmp.Or(cmp.Compare(t.Sub, u.Sub), cmp.Compare(t.Partition, u.Partition))
@@ -82,6 +85,14 @@ type Assignment struct {
 	Shares     []Share `json:"shares,omitempty"`
 	// Self is the receiver's index in Shares.
 	Self int `json:"self"`
+}
+
+// Own returns the receiver's share, which is empty if there are none.
+func (a Assignment) Own() Share {
+	if len(a.Shares) == 0 {
+		return Share{}
+	}
+	return a.Shares[a.Self]
 }
 
 // Encode returns the payload: a big-endian uint16 version, then deflated JSON.

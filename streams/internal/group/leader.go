@@ -1,4 +1,4 @@
-package streams
+package group
 
 import (
 	"context"
@@ -8,22 +8,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kpress-go/kpress/streams/internal/assign"
+	"github.com/kpress-go/kpress/streams/internal/admin"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
 )
 
 // A leader runs one rebalance. It is a kgo.GroupMemberBalancerOrError.
 type leader struct {
-	*runtime
+	ctx     context.Context
+	cfg     *Config
 	members []kmsg.JoinGroupResponseMember
 }
 
 // MemberBalancer names the input topics, so that the client rejoins when one grows.
-func (m *member) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+func (m *Member) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
 	topics := map[string]struct{}{}
-	for _, topic := range slices.Concat(m.plan.sources()...) {
+	for _, topic := range slices.Concat(m.cfg.Plan.Sources()...) {
 		topics[topic] = struct{}{}
 	}
-	return leader{m.runtime, members}, topics, nil
+	return leader{m.io, &m.cfg, members}, topics, nil
 }
 
 // Balance is never called, since BalanceOrError exists.
@@ -32,15 +34,15 @@ func (leader) Balance(map[string]int32) kgo.IntoSyncAssignment { return syncPlan
 // BalanceOrError returns an error only for the client to try again. One that
 // should stop the members goes into their assignments.
 func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error) {
-	ctx, cancel := context.WithTimeout(l.io, requestTimeout)
+	ctx, cancel := context.WithTimeout(l.ctx, admin.RequestTimeout)
 	defer cancel()
-	widths, err := l.admin.prepare(ctx, l.plan, l.replicationFactor)
-	if err != nil && !isFatal(err) {
+	counts, err := l.cfg.Admin.Prepare(ctx, l.cfg.Plan, l.cfg.ReplicationFactor)
+	if err != nil && !admin.IsFatal(err) {
 		return nil, err
 	}
 	var out syncPlan
 	var accepted []string
-	group := assign.Group{Partitions: widths, Standbys: l.standbys}
+	group := assign.Group{Partitions: counts, Standbys: l.cfg.Standbys}
 	for _, m := range l.members {
 		sub, refusal := l.subscription(m)
 		if err != nil {
@@ -52,11 +54,11 @@ func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error)
 		}
 		accepted, group.Members = append(accepted, m.MemberID), append(group.Members, sub)
 	}
-	for _, sub := range l.plan.subs {
-		group.Stateful = append(group.Stateful, len(sub.stores) > 0)
+	for _, sub := range l.cfg.Plan.Subs {
+		group.Stateful = append(group.Stateful, len(sub.Stores) > 0)
 	}
-	if l.standbys > 0 && l.standbys >= len(accepted) && len(l.plan.stores) > 0 {
-		l.logger.Warn("streams: too few instances for num.standby.replicas", "instances", len(accepted), "replicas", l.standbys)
+	if l.cfg.Standbys > 0 && l.cfg.Standbys >= len(accepted) && len(l.cfg.Plan.Stores) > 0 {
+		l.cfg.Logger.Warn("streams: too few instances for num.standby.replicas", "instances", len(accepted), "replicas", l.cfg.Standbys)
 	}
 	// A refused member may still commit for what it ran. Until it has left, which
 	// starts another rebalance, the others keep what they have and no more.
@@ -69,7 +71,7 @@ func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error)
 		}
 	}
 	for i, id := range accepted {
-		out.add(id, assign.Assignment{Partitions: widths, Shares: shares, Self: i}, l.partitions(shares[i]))
+		out.add(id, assign.Assignment{Partitions: counts, Shares: shares, Self: i}, l.partitions(shares[i]))
 	}
 	return out, nil
 }
@@ -83,7 +85,7 @@ func (l leader) subscription(m kmsg.JoinGroupResponseMember) (assign.Subscriptio
 	if err != nil {
 		return sub, fmt.Errorf("the leader says: %w", err)
 	}
-	if sources := l.plan.sources(); !slices.EqualFunc(sub.Sources, sources, slices.Equal) {
+	if sources := l.cfg.Plan.Sources(); !slices.EqualFunc(sub.Sources, sources, slices.Equal) {
 		return sub, fmt.Errorf("this instance's sub-topologies read %v and the leader's read %v; stop all instances before changing sources", sub.Sources, sources)
 	}
 	return sub, nil
@@ -92,14 +94,14 @@ func (l leader) subscription(m kmsg.JoinGroupResponseMember) (assign.Subscriptio
 // partitions lists what a share reads, for Kafka's tools to show.
 func (l leader) partitions(share assign.Share) []kmsg.ConsumerMemberAssignmentTopic {
 	var topics []kmsg.ConsumerMemberAssignmentTopic
-	for _, sub := range l.plan.subs {
+	for _, sub := range l.cfg.Plan.Subs {
 		var partitions []int32
 		for _, slot := range share.Active {
-			if slot.Sub == sub.id {
+			if slot.Sub == sub.ID {
 				partitions = append(partitions, slot.Partition)
 			}
 		}
-		for _, topic := range sub.topics() {
+		for _, topic := range sub.Topics() {
 			if len(partitions) > 0 {
 				topics = append(topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: partitions})
 			}

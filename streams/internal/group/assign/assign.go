@@ -27,7 +27,7 @@ func Assign(g Group) []Share {
 	for task := range p.tasks {
 		switch from, to := now[task], goal.at[task]; {
 		case p.disputed[task]:
-		case p.warmth(to, task) < p.warmth(from, task):
+		case p.progress(to, task) < p.progress(from, task):
 			p.active[from] = append(p.active[from], task)
 			p.holders[task] = []int{from}
 			p.addStandby(task, to)
@@ -52,12 +52,12 @@ func Assign(g Group) []Share {
 type plan struct {
 	Group
 	tasks    []Task
-	owner    []int      // by task: the member that claims it
-	thread   []int      // by task: the owner's thread
-	disputed []bool     // by task: claimed twice
-	warm     [][]warmth // by member and task
-	holders  [][]int    // by task: the members given a copy
-	active   [][]int    // by member
+	owner    []int        // by task: the member that claims it
+	thread   []int        // by task: the owner's thread
+	disputed []bool       // by task: claimed twice
+	held     [][]Progress // by member and task
+	holders  [][]int      // by task: the members given a copy
+	active   [][]int      // by member
 	shares   []Share
 }
 
@@ -75,12 +75,12 @@ func newPlan(g Group) *plan {
 	p.disputed, p.holders = make([]bool, n), make([][]int, n)
 	for m, member := range g.Members {
 		p.shares = append(p.shares, Share{Instance: member.Instance})
-		warm := make([]warmth, n)
-		p.warm = append(p.warm, warm)
-		for w, tasks := range [][]Task{behind: member.Behind, current: member.Current} {
+		held := make([]Progress, n)
+		p.held = append(p.held, held)
+		for w, tasks := range [][]Task{Behind: member.Behind, Current: member.Current} {
 			for _, t := range tasks {
 				if i, ok := index[t]; ok {
-					warm[i] = warmth(w)
+					held[i] = Progress(w)
 				}
 			}
 		}
@@ -88,27 +88,27 @@ func newPlan(g Group) *plan {
 			if i, ok := index[claim.Task]; ok {
 				p.disputed[i] = p.owner[i] != nowhere
 				p.owner[i], p.thread[i] = m, claim.Thread
-				warm[i] = max(warm[i], behind)
+				held[i] = max(held[i], Behind)
 			}
 		}
 	}
 	return p
 }
 
-func (p *plan) warmth(member, task int) warmth {
+func (p *plan) progress(member, task int) Progress {
 	if !p.Stateful[p.tasks[task].Sub] {
-		return current
+		return Current
 	}
-	return p.warm[member][task]
+	return p.held[member][task]
 }
 
 // place returns where each task can run at once, and where it should run.
-func (p *plan) place() (now []int, goal *board) {
+func (p *plan) place() (now []int, goal *placement) {
 	capacity := make([]int, len(p.Members))
 	for m, member := range p.Members {
 		capacity[m] = member.Threads
 	}
-	goal = newBoard(p.tasks, len(p.Partitions), capacity, p.warmth)
+	goal = newPlacement(p.tasks, len(p.Partitions), capacity, p.progress)
 	for task, owner := range p.owner {
 		if owner != nowhere {
 			goal.put(task, owner)
@@ -130,7 +130,7 @@ func (p *plan) addStandby(task, member int) {
 
 // placeStandbys tops up each task's copies. A member keeps the copies that it
 // has, up to its fair part of them.
-func (p *plan) placeStandbys(goal *board) {
+func (p *plan) placeStandbys(goal *placement) {
 	var wanted, threads int
 	for _, t := range p.tasks {
 		if p.Stateful[t.Sub] {
@@ -148,7 +148,7 @@ func (p *plan) placeStandbys(goal *board) {
 			for m := range p.Members {
 				if !slices.Contains(p.holders[task], m) && (best == nowhere || cmp.Or(
 					cmp.Compare(hasRoom(best), hasRoom(m)),
-					cmp.Compare(p.warmth(best, task), p.warmth(m, task)),
+					cmp.Compare(p.progress(best, task), p.progress(m, task)),
 					goal.compare(load, m, 1, best, 1),
 				) < 0) {
 					best = m
@@ -167,7 +167,7 @@ func (p *plan) placeOnThreads(member int) {
 	for i, task := range p.active[member] {
 		tasks[i] = p.tasks[task]
 	}
-	b := newBoard(tasks, len(p.Partitions), slices.Repeat([]int{1}, share.Threads), func(int, int) warmth { return current })
+	b := newPlacement(tasks, len(p.Partitions), slices.Repeat([]int{1}, share.Threads), func(int, int) Progress { return Current })
 	for i, task := range p.active[member] {
 		if thread := p.thread[task]; p.owner[task] == member && thread >= 0 && thread < share.Threads {
 			b.put(i, thread)

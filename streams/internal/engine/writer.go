@@ -1,4 +1,4 @@
-package streams
+package engine
 
 import (
 	"context"
@@ -14,6 +14,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kpress-go/kpress/internal/partition"
+	"github.com/kpress-go/kpress/streams/internal/admin"
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
 // A writer is a thread's producer. It is thrown away after its first failure.
@@ -21,48 +26,48 @@ import (
 // It does not use kgo.GroupTransactSession, which commits whatever was polled,
 // even after a failed produce, and aborts every task when one is revoked.
 type writer struct {
-	*runtime
+	life    *lifecycle
+	group   string
 	client  *kgo.Client
 	promise func(*kgo.Record, error)
 	failed  atomic.Pointer[error]
 
-	transactionalID string
-	// implicitOffsets means that offsets join a transaction by themselves (KIP-890).
+	// txn has no ID without transactions. Its producer id and epoch are those with
+	// which the transaction began.
+	txn admin.Transaction
+	// implicitOffsets means that offsets join a transaction by themselves.
 	implicitOffsets bool
 	inTransaction   bool
-	// The id and epoch with which the transaction began.
-	producerID int64
-	epoch      int16
 }
 
-func newWriter(th *thread) (_ *writer, err error) {
-	w := &writer{runtime: th.runtime}
+// newWriter makes the producer of a thread. adminClient is asked what the brokers support.
+func newWriter(cfg *Config, life *lifecycle, adminClient *kgo.Client, instance assign.Instance, thread int) (_ *writer, err error) {
+	w := &writer{life: life, group: cfg.ApplicationID}
 	w.promise = func(r *kgo.Record, err error) {
 		if err != nil {
 			w.setFailure(fmt.Errorf("writing to topic %s: %w", r.Topic, err))
 			return
 		}
-		*r = kgo.Record{}
-		sentRecords.Put(r)
+		task.Recycle(r)
 	}
 	// A delivery time-out would count from each record's event time.
 	opts := []kgo.Opt{kgo.RecordPartitioner(partition.Partitioner()), kgo.RecordDeliveryTimeout(0)}
-	if th.guarantee == ExactlyOnce {
-		w.transactionalID = fmt.Sprintf("%s-%s-%d", th.applicationID, th.instance.ProcessID, th.index+1)
-		versions, err := w.chooseVersions()
+	if cfg.ExactlyOnce {
+		w.txn.ID = fmt.Sprintf("%s-%s-%d", cfg.ApplicationID, instance.ProcessID, thread+1)
+		versions, err := w.chooseVersions(adminClient)
 		if err != nil {
 			return nil, err
 		}
-		opts = append(opts, kgo.TransactionalID(w.transactionalID), kgo.TransactionTimeout(th.transactionTimeout), kgo.MaxVersions(versions))
+		opts = append(opts, kgo.TransactionalID(w.txn.ID), kgo.TransactionTimeout(cfg.TransactionTimeout), kgo.MaxVersions(versions))
 	}
-	if w.client, err = th.newClient(RoleProducer, th.name, opts...); err != nil {
+	if w.client, err = cfg.newClient(roleProducer, ThreadName(instance, thread), opts...); err != nil {
 		return nil, err
 	}
 	if w.client.OptValue(kgo.RequiredAcks) == kgo.NoAck() {
-		err = fmt.Errorf("%w: acks=0 would lose records", ErrConfig)
-	} else if w.transactionalID != "" {
+		err = fmt.Errorf("%w: acks=0 would lose records", graph.ErrConfig)
+	} else if w.txn.ID != "" {
 		// This fences an earlier producer, and settles its open transaction.
-		ctx, cancel := context.WithTimeout(th.ctx, requestTimeout)
+		ctx, cancel := context.WithTimeout(life.ctx, admin.RequestTimeout)
 		defer cancel()
 		if _, _, err = w.client.ProducerID(ctx); err != nil {
 			err = fmt.Errorf("streams: starting transactions: %w", err)
@@ -77,14 +82,14 @@ func newWriter(th *thread) (_ *writer, err error) {
 
 // chooseVersions settles which of Kafka's two transaction protocols is spoken.
 // TxnOffsetCommit v5 belongs to the second, and a client without it keeps to the first.
-func (w *writer) chooseVersions() (*kversion.Versions, error) {
+func (w *writer) chooseVersions(adminClient *kgo.Client) (*kversion.Versions, error) {
 	req := kmsg.NewPtrApiVersionsRequest()
 	req.ClientSoftwareName, req.ClientSoftwareVersion = "kpress", "1"
-	resp, err := ask[*kmsg.ApiVersionsResponse](w.ctx, w.admin.client, req)
+	resp, err := admin.Request[*kmsg.ApiVersionsResponse](w.life.ctx, adminClient, req)
 	if err != nil {
 		return nil, fmt.Errorf("streams: asking for the broker's features: %w", err)
 	}
-	allowed, _ := w.admin.client.OptValue(kgo.MaxVersions).(*kversion.Versions)
+	allowed, _ := adminClient.OptValue(kgo.MaxVersions).(*kversion.Versions)
 	if allowed == nil {
 		allowed = kversion.Stable()
 	}
@@ -127,7 +132,7 @@ func (w *writer) produce(r *kgo.Record, promise func(*kgo.Record, error)) {
 	if w.failed.Load() != nil {
 		return
 	}
-	if w.transactionalID != "" && !w.inTransaction {
+	if w.txn.ID != "" && !w.inTransaction {
 		if err := w.begin(); err != nil {
 			w.setFailure(err)
 			return
@@ -135,13 +140,13 @@ func (w *writer) produce(r *kgo.Record, promise func(*kgo.Record, error)) {
 	}
 	// This context ends the wait for room in the buffer, and fails the records in
 	// it, only once the last commit has been given up.
-	w.client.Produce(w.io, r, promise)
+	w.client.Produce(w.life.io, r, promise)
 }
 
 func (w *writer) begin() (err error) {
 	if err = w.client.BeginTransaction(); err == nil {
 		w.inTransaction = true
-		w.producerID, w.epoch, err = w.client.ProducerID(w.io)
+		w.txn.ProducerID, w.txn.Epoch, err = w.client.ProducerID(w.life.io)
 	}
 	return err
 }
@@ -153,13 +158,16 @@ func (w *writer) flush(ctx context.Context) error {
 	return errors.Join(w.client.Flush(ctx), w.failure())
 }
 
-// commitTransaction adds the inputs' positions to the flushed transaction and commits it.
-func (w *writer) commitTransaction(ctx context.Context, session int, inputs []*input) error {
+// commit commits offsets as member, and with them the flushed transaction if there is one.
+func (w *writer) commit(ctx context.Context, member *group.Member, session int, offsets []admin.Offset) error {
+	if !w.inTransaction {
+		return member.Commit(ctx, w.client, session, nil, offsets)
+	}
 	if !w.implicitOffsets {
 		req := kmsg.NewPtrAddOffsetsToTxnRequest()
-		req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = w.transactionalID, w.producerID, w.epoch, w.applicationID
-		err := retry(ctx, isPassing, func() error {
-			resp, err := ask[*kmsg.AddOffsetsToTxnResponse](ctx, w.client, req)
+		req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = w.txn.ID, w.txn.ProducerID, w.txn.Epoch, w.group
+		err := admin.Retry(ctx, admin.IsRetriable, func() error {
+			resp, err := admin.Request[*kmsg.AddOffsetsToTxnResponse](ctx, w.client, req)
 			if err != nil {
 				return err
 			}
@@ -169,33 +177,7 @@ func (w *writer) commitTransaction(ctx context.Context, session int, inputs []*i
 			return err
 		}
 	}
-	err := w.member.asMember(ctx, session, func(id string, generation int32) error {
-		req := kmsg.NewPtrTxnOffsetCommitRequest()
-		req.TransactionalID, req.ProducerID, req.ProducerEpoch = w.transactionalID, w.producerID, w.epoch
-		req.Group, req.MemberID, req.Generation = w.applicationID, id, generation
-		for topic, inputs := range byTopic(inputs) {
-			t := kmsg.TxnOffsetCommitRequestTopic{Topic: topic}
-			for _, in := range inputs {
-				p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-				p.Partition, p.Offset = in.tp.Partition, in.position
-				t.Partitions = append(t.Partitions, p)
-			}
-			req.Topics = append(req.Topics, t)
-		}
-		resp, err := ask[*kmsg.TxnOffsetCommitResponse](ctx, w.client, req)
-		if err != nil {
-			return err
-		}
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				if p.ErrorCode != 0 {
-					return kerr.ErrorForCode(p.ErrorCode)
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := member.Commit(ctx, w.client, session, &w.txn, offsets); err != nil {
 		return err
 	}
 	w.inTransaction = false
@@ -205,7 +187,7 @@ func (w *writer) commitTransaction(ctx context.Context, session int, inputs []*i
 // close tries to abort, so that readers need not wait for the transaction to time out.
 func (w *writer) close() {
 	if w.inTransaction {
-		ctx, cancel := context.WithTimeout(w.io, 2*time.Second)
+		ctx, cancel := context.WithTimeout(w.life.io, 2*time.Second)
 		defer cancel()
 		if w.client.AbortBufferedRecords(ctx) == nil {
 			_ = w.client.EndTransaction(ctx, kgo.TryAbort) // the next producer or the broker aborts it otherwise

@@ -1,4 +1,4 @@
-package streams
+package engine
 
 import (
 	"context"
@@ -8,20 +8,20 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
 // A restorer reads changelogs for one thread's tasks, in a goroutine of its own
 // so that the tasks which are running need not wait.
 type restorer struct {
-	*runtime
-	client  *kgo.Client
-	mailbox *mailbox
-	replays map[TopicPartition]*replay
+	poller
+	replays map[graph.TopicPartition]*replay
 }
 
 // A replay is a request to read one partition.
 type replay struct {
-	tp        TopicPartition
+	tp        graph.TopicPartition
 	from, end int64
 	apply     func([]*kgo.Record) error
 
@@ -64,7 +64,7 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 			r.mailbox.call(func() {
 				for _, p := range replays {
 					if !p.reached {
-						r.logger.Info("streams: still restoring", "partition", p.tp, "offset", p.from, "end", p.end)
+						r.cfg.Logger.Info("streams: still restoring", "partition", p.tp, "offset", p.from, "end", p.end)
 					}
 				}
 			})
@@ -83,9 +83,9 @@ func (r *restorer) drop(p *replay) {
 
 func (r *restorer) run() {
 	defer close(r.mailbox.closed)
-	for r.ctx.Err() == nil {
+	for r.life.ctx.Err() == nil {
 		r.mailbox.serve()
-		r.poll(r.client, r.mailbox, func(tp TopicPartition, fetched kgo.FetchPartition) {
+		r.poll(func(tp graph.TopicPartition, fetched kgo.FetchPartition) {
 			p := r.replays[tp]
 			if p == nil {
 				return
@@ -110,43 +110,4 @@ func (r *restorer) run() {
 	}
 }
 
-// poll waits for records or for a call to box, and deals with fetch errors.
-func (r *runtime) poll(cl *kgo.Client, box *mailbox, each func(TopicPartition, kgo.FetchPartition)) {
-	ctx, cancel := box.untilPost(r.ctx)
-	defer cancel()
-	fetches := cl.PollFetches(ctx)
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		tp := TopicPartition{p.Topic, p.Partition}
-		switch {
-		case p.Err == nil || errors.Is(p.Err, context.Canceled):
-		case isFatal(p.Err) || errors.Is(p.Err, kgo.ErrClientClosed):
-			r.fail(fmt.Errorf("streams: reading %v: %w", tp, p.Err))
-		default:
-			r.fetchErrorLog.do(func() { r.logger.Warn("streams: a fetch failed", "partition", tp, "error", p.Err) })
-		}
-		each(tp, p.FetchPartition)
-	})
-}
-
 func isChange(r *kgo.Record) bool { return !r.Attrs.IsControl() && r.Key != nil }
-
-// applier returns a function that replays a changelog into part.
-func (t *task) applier(part *storePart, end int64) func([]*kgo.Record) error {
-	return func(records []*kgo.Record) error {
-		var n int64
-		for _, r := range records {
-			if isChange(r) {
-				part.Replay(r.Key, r.Value)
-				n++
-			}
-		}
-		t.replayed += n
-		t.count(Stats{Restored: n})
-		cp := part.Checkpoint()
-		cp.Offset = records[len(records)-1].Offset + 1
-		if cp.Offset >= end {
-			cp.Current = time.Now()
-		}
-		return storeError(part, part.Advance(cp, cp.Offset >= end))
-	}
-}

@@ -8,20 +8,21 @@ import (
 // nowhere stands for no node.
 const nowhere = -1
 
-// warmth is how little a node would have to restore to run a task.
-type warmth int8
+// Progress is how much of a task's state a member holds.
+type Progress int8
 
+// From the most to restore to the least.
 const (
-	cold warmth = iota
-	behind
-	current
+	NoState Progress = iota
+	Behind
+	Current
 )
 
-// A board spreads tasks over nodes, which are members or one member's threads,
+// A placement spreads tasks over nodes, which are members or one member's threads,
 // in proportion to their capacity.
-type board struct {
+type placement struct {
 	tasks    []Task
-	warmth   func(node, task int) warmth
+	progress func(node, task int) Progress
 	nodes    []int // 0, 1, 2...
 	capacity []int
 	at       []int   // by task: its node
@@ -29,9 +30,9 @@ type board struct {
 	bySub    [][]int // by sub-topology and node
 }
 
-func newBoard(tasks []Task, subs int, capacity []int, w func(node, task int) warmth) *board {
-	b := &board{
-		tasks: tasks, warmth: w, capacity: capacity,
+func newPlacement(tasks []Task, subs int, capacity []int, w func(node, task int) Progress) *placement {
+	b := &placement{
+		tasks: tasks, progress: w, capacity: capacity,
 		at: slices.Repeat([]int{nowhere}, len(tasks)), total: make([]int, len(capacity)), bySub: make([][]int, subs),
 	}
 	for n := range capacity {
@@ -43,7 +44,7 @@ func newBoard(tasks []Task, subs int, capacity []int, w func(node, task int) war
 	return b
 }
 
-func (b *board) put(task, node int) {
+func (b *placement) put(task, node int) {
 	sub := b.bySub[b.tasks[task].Sub]
 	if old := b.at[task]; old != nowhere {
 		sub[old]--
@@ -55,22 +56,22 @@ func (b *board) put(task, node int) {
 }
 
 // compare compares the loads of x and y, with dx and dy more tasks.
-func (b *board) compare(load []int, x, dx, y, dy int) int {
+func (b *placement) compare(load []int, x, dx, y, dy int) int {
 	return cmp.Compare((load[x]+dx)*b.capacity[y], (load[y]+dy)*b.capacity[x])
 }
 
 // lighter is negative if x would carry one more task of sub more easily than y.
-func (b *board) lighter(sub, x, y int) int {
+func (b *placement) lighter(sub, x, y int) int {
 	return cmp.Or(b.compare(b.bySub[sub], x, 1, y, 1), b.compare(b.total, x, 1, y, 1))
 }
 
-// better reports whether x is warmer for task than y, or as warm and lighter.
-func (b *board) better(task, x, y int) bool {
-	return y == nowhere || cmp.Or(cmp.Compare(b.warmth(y, task), b.warmth(x, task)), b.lighter(b.tasks[task].Sub, x, y)) < 0
+// better reports whether x has more of task's state than y, or as much and less load.
+func (b *placement) better(task, x, y int) bool {
+	return y == nowhere || cmp.Or(cmp.Compare(b.progress(y, task), b.progress(x, task)), b.lighter(b.tasks[task].Sub, x, y)) < 0
 }
 
 // fill places the tasks that have no node yet.
-func (b *board) fill() {
+func (b *placement) fill() {
 	for task, best := range b.at {
 		if best != nowhere {
 			continue
@@ -87,21 +88,21 @@ func (b *board) fill() {
 // improves reports whether moving task to a node evens out its sub-topology, or
 // evens out the totals at no cost to that. Every such move lowers a sum of
 // squares, so a series of them ends.
-func (b *board) improves(task, to int) bool {
+func (b *placement) improves(task, to int) bool {
 	from := b.at[task]
 	return cmp.Or(b.compare(b.bySub[b.tasks[task].Sub], to, 1, from, 0), b.compare(b.total, to, 1, from, 0)) < 0
 }
 
-// level moves tasks until no move improves the balance. Moves to warm nodes come
-// first, then those from the heaviest nodes, so that few are needed.
-func (b *board) level() {
-	// Among a task's coldest nodes only the lightest is worth trying.
+// level moves tasks until no move improves the balance. Moves to nodes that have
+// state come first, then those from the heaviest nodes, so that few are needed.
+func (b *placement) level() {
+	// Among the nodes with least of a task's state, only the lightest is worth trying.
 	candidates := make([][]int, len(b.tasks))
 	for t := range b.tasks {
-		coldest := slices.MinFunc(b.nodes, func(x, y int) int { return cmp.Compare(b.warmth(x, t), b.warmth(y, t)) })
+		least := slices.MinFunc(b.nodes, func(x, y int) int { return cmp.Compare(b.progress(x, t), b.progress(y, t)) })
 		candidates[t] = []int{nowhere}
 		for _, n := range b.nodes {
-			if b.warmth(n, t) > b.warmth(coldest, t) {
+			if b.progress(n, t) > b.progress(least, t) {
 				candidates[t] = append(candidates[t], n)
 			}
 		}
@@ -123,7 +124,7 @@ func (b *board) level() {
 			if n == nowhere {
 				continue
 			}
-			if task == nowhere || cmp.Or(cmp.Compare(b.warmth(n, t), b.warmth(to, task)), b.heavier(t, task)) > 0 {
+			if task == nowhere || cmp.Or(cmp.Compare(b.progress(n, t), b.progress(to, task)), b.heavier(t, task)) > 0 {
 				task, to = t, n
 			}
 		}
@@ -135,7 +136,7 @@ func (b *board) level() {
 }
 
 // heavier is positive if task t is on a more crowded node than task u.
-func (b *board) heavier(t, u int) int {
+func (b *placement) heavier(t, u int) int {
 	x, y := b.at[t], b.at[u]
 	return cmp.Or(
 		cmp.Compare(b.bySub[b.tasks[t].Sub][x]*b.capacity[y], b.bySub[b.tasks[u].Sub][y]*b.capacity[x]),

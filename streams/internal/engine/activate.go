@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/streams/internal/admin"
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/state"
+	"github.com/kpress-go/kpress/streams/internal/task"
+)
+
+// runActive restores the task and runs it on its thread, until ctx ends or the thread
+// removes it.
+func (r *runner) runActive(ctx context.Context, role group.Role) error {
+	if !r.member.Hold(r.id, role) {
+		<-ctx.Done()
+		return nil
+	}
+	defer r.member.Release(r.id)
+
+	if err := r.openStores(); err != nil {
+		return err
+	}
+	var stores []*state.Store
+	for _, part := range r.stores {
+		stores = append(stores, part.Store)
+	}
+	a := &activeTask{
+		Task:   task.New(r.life.ctx, &r.cfg.Config, r.sub, r.id.Partition, stores),
+		stores: r.stores, session: role.Session, topicIDs: map[string][16]byte{},
+	}
+	// Offsets come first. Once they are stable no former owner can commit, so the
+	// changelogs then hold all the state that goes with them.
+	for _, in := range a.Inputs {
+		if err := r.locate(ctx, a, in); err != nil {
+			return err
+		}
+	}
+	if err := r.commitStart(ctx, a); err != nil {
+		return err
+	}
+	began := r.cfg.Now()
+	if err := r.restore(ctx, role); err != nil {
+		return err
+	}
+	if len(r.stores) > 0 {
+		r.cfg.Logger.Info("streams: restored", "task", r.id.String(), "records", r.replayed, "took", r.cfg.Now().Sub(began).Round(time.Millisecond))
+	}
+	for {
+		r.setServing(group.Active)
+		err := r.threads[role.Thread].runTask(ctx, a)
+		if !errors.Is(err, errForeignWrites) {
+			return err
+		}
+		if err := r.reassert(ctx, role); err != nil {
+			return err
+		}
+	}
+}
+
+// locate finds where to go on reading an input.
+func (r *runner) locate(ctx context.Context, a *activeTask, in *task.Input) error {
+	committed, _, err := r.admin.Committed(ctx, r.cfg.ApplicationID, in.TP)
+	if err != nil {
+		return err
+	}
+	log, err := r.admin.LogRange(ctx, in.TP, true)
+	if err != nil {
+		return err
+	}
+	a.topicIDs[in.Topic] = log.TopicID
+	in.Position, in.Committed, in.End = committed, committed, log.End
+	end := log.End
+	if committed > end { // as it may be, behind an open transaction
+		if end, err = r.admin.End(ctx, in.TP); err != nil {
+			return err
+		}
+	}
+	if committed >= log.Start && committed <= end {
+		return nil
+	}
+	reset := r.cfg.OffsetReset
+	if in.Writer != nil || in.Source.Table {
+		reset = "earliest" // all of it is needed
+	}
+	if reset == "none" {
+		return admin.Fatal(fmt.Errorf("%v has no usable committed offset, and auto.offset.reset is none", in.TP))
+	}
+	if committed >= 0 {
+		r.cfg.Logger.Warn("streams: the committed offset is no longer in the log, so records were lost",
+			"partition", in.TP, "committed", committed, "start", log.Start, "end", end)
+	}
+	if reset == "latest" {
+		in.Position = log.End
+	} else {
+		in.Position, in.Committed = log.Start, log.Start
+	}
+	return nil
+}
+
+// commitStart commits the positions that auto.offset.reset=latest has chosen.
+// Otherwise a failure would skip to a later end.
+func (r *runner) commitStart(ctx context.Context, a *activeTask) error {
+	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets()); err != nil {
+		return err
+	}
+	a.Committed()
+	return nil
+}
+
+// errForeignWrites reports records in a task's changelog that it did not write.
+var errForeignWrites = errors.New("a former owner wrote to the changelog")
+
+// reassert mends the changelogs after errForeignWrites. Without transactions
+// nothing stops a write that a paused owner had under way, and its old values
+// would win in the next restore. Every key written since the checkpoint is
+// written again with its value here.
+func (r *runner) reassert(ctx context.Context, role group.Role) error {
+	r.cfg.Logger.Warn("streams: overwriting a former owner's late writes", "task", r.id.String())
+	var replays []*replay
+	for _, part := range r.stores {
+		tp := graph.TopicPartition{Topic: part.spec.Changelog, Partition: r.id.Partition}
+		log, err := r.admin.LogRange(ctx, tp, false)
+		if err != nil {
+			return err
+		}
+		cp := part.Checkpoint()
+		replays = append(replays, &replay{tp: tp, from: cp.Offset, end: log.End, apply: func(records []*kgo.Record) error {
+			for _, rec := range records {
+				if isChange(rec) {
+					value, err := part.Get(rec.Key)
+					if err != nil {
+						return storeError(part, err)
+					}
+					part.Put(rec.Key, value, time.Time{})
+					part.Mark()
+				}
+			}
+			part.seen = records[len(records)-1].Offset + 1
+			return nil
+		}})
+	}
+	return r.threads[role.Thread].restorer.read(ctx, replays, func() bool { return false })
+}

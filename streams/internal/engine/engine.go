@@ -1,0 +1,274 @@
+// Package engine runs an instance's tasks against Kafka.
+//
+// The group's member gives each task a role. The task's runner follows that role:
+// it has a restorer bring the stores up to date, and then hands an active task to a
+// thread. A thread fetches records, steps its tasks, and commits for all of them.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/streams/internal/admin"
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
+	"github.com/kpress-go/kpress/streams/internal/state"
+)
+
+// An Engine is one run of an instance. It makes the parts, and stops them in order.
+type Engine struct {
+	cfg  *Config
+	plan *graph.Plan
+	life *lifecycle
+
+	dir         *state.Dir // nil without a store on disk
+	admin       admin.Client
+	purger      *purger
+	threads     []*thread
+	cancelGroup context.CancelFunc
+
+	workers, runnerWorkers sync.WaitGroup
+
+	// mu guards what queries read. It is taken after the member's lock, never before.
+	mu       sync.Mutex
+	instance assign.Instance
+	member   *group.Member
+	runners  map[assign.Task]*runner
+}
+
+// New returns an engine that will run until ctx ends.
+func New(ctx context.Context, cfg *Config, plan *graph.Plan) *Engine {
+	return &Engine{cfg: cfg, plan: plan, life: newLifecycle(ctx), runners: map[assign.Task]*runner{}}
+}
+
+// Run works until the context ends or something fails, then commits and leaves the group.
+func (e *Engine) Run() error {
+	if err := e.start(); err != nil && e.life.ctx.Err() == nil {
+		e.life.fail(err)
+	}
+	<-e.life.ctx.Done()
+	e.stop()
+	return e.life.failure()
+}
+
+func (e *Engine) start() error {
+	if err := e.identify(); err != nil {
+		return err
+	}
+	client, err := e.cfg.newClient(roleAdmin, e.instance.ClientID)
+	if err != nil {
+		return err
+	}
+	e.admin = admin.New(client)
+	e.purger = &purger{admin: e.admin, logger: e.cfg.Logger}
+	// A client leaves missing topics out of its subscription, so they come first.
+	if err := e.prepareTopics(); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	e.member = group.NewMember(e.life.ctx, e.life.io, group.Config{
+		Plan: e.plan, Instance: e.instance, Admin: e.admin, Logger: e.cfg.Logger,
+		Standbys: e.cfg.Standbys, ReplicationFactor: e.cfg.ReplicationFactor,
+		NewTask: e.newRunner, Fail: e.life.fail,
+	})
+	e.mu.Unlock()
+	for i := range e.cfg.Threads {
+		if err := e.addThread(i); err != nil {
+			return err
+		}
+	}
+	for _, th := range e.threads {
+		e.workers.Go(th.run)
+		e.workers.Go(th.restorer.run)
+	}
+	e.workers.Go(func() { e.purger.run(e.life.ctx, e.cfg.PurgeInterval) })
+	e.findState()
+	return e.join()
+}
+
+// identify locks the state directory, if one is needed, and settles the instance's ids.
+func (e *Engine) identify() (err error) {
+	processID := uuid.NewString()
+	if e.plan.UsesDisk() {
+		path := filepath.Join(e.cfg.StateDir, e.cfg.ApplicationID)
+		if e.dir, err = state.Lock(path); err != nil {
+			return fmt.Errorf("streams: state.dir %s: %w", path, err)
+		}
+		processID = e.dir.ProcessID
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.instance = assign.Instance{
+		ProcessID: processID, Host: e.cfg.Server, Threads: e.cfg.Threads,
+		ClientID: cmp.Or(e.cfg.ClientID, e.cfg.ApplicationID+"-"+processID),
+	}
+	return nil
+}
+
+func (e *Engine) prepareTopics() error {
+	_, err := e.admin.Prepare(e.life.ctx, e.plan, e.cfg.ReplicationFactor)
+	if err == nil {
+		err = e.admin.CheckSinks(e.life.ctx, e.plan.Sinks)
+	}
+	if err != nil && !errors.Is(err, graph.ErrTopics) {
+		err = fmt.Errorf("streams: %w", err)
+	}
+	return err
+}
+
+func (e *Engine) addThread(index int) (err error) {
+	newPoller := func() poller { return poller{cfg: e.cfg, life: e.life, mailbox: newMailbox()} }
+	th := &thread{
+		poller: newPoller(), name: ThreadName(e.instance, index), member: e.member, purger: e.purger,
+		restorer:  &restorer{poller: newPoller(), replays: map[graph.TopicPartition]*replay{}},
+		newWriter: func() (*writer, error) { return newWriter(e.cfg, e.life, e.admin.Kafka(), e.instance, index) },
+		inputs:    map[graph.TopicPartition]*input{},
+	}
+	e.threads = append(e.threads, th)
+	if th.client, err = e.cfg.newClient(roleConsumer, th.name); err != nil {
+		return err
+	}
+	th.restorer.client, err = e.cfg.newClient(roleRestoreConsumer, th.name)
+	return err
+}
+
+// newRunner starts the runner of a task that is new to this instance.
+func (e *Engine) newRunner(id assign.Task) group.Task {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r := &runner{
+		cfg: e.cfg, life: e.life, admin: e.admin, member: e.member, threads: e.threads, dir: e.dir,
+		id: id, sub: e.plan.Subs[id.Sub], endRole: func() {},
+	}
+	e.runners[id] = r
+	if e.life.ctx.Err() == nil {
+		e.runnerWorkers.Go(r.run)
+	}
+	return r
+}
+
+func (e *Engine) runner(id assign.Task) *runner {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.runners[id]
+}
+
+// findState tracks the tasks that have files, for the leader to prefer this instance.
+func (e *Engine) findState() {
+	if e.dir == nil {
+		return
+	}
+	entries, _ := os.ReadDir(e.dir.Path) // without the list, stores are still found when opened
+	for _, entry := range entries {
+		var id assign.Task
+		_, err := fmt.Sscanf(entry.Name(), "%d_%d", &id.Sub, &id.Partition)
+		if err == nil && entry.IsDir() && id.Sub >= 0 && id.Sub < len(e.plan.Subs) && id.String() == entry.Name() {
+			e.member.Track(id)
+			e.runner(id).hasState.Store(true)
+		}
+	}
+}
+
+func (e *Engine) join() error {
+	// Closing a client waits for a join that is under way, unless its context ends.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(e.life.ctx))
+	e.cancelGroup = cancel
+	cl, err := e.cfg.newClient(roleGroup, e.instance.ClientID,
+		kgo.WithContext(ctx), kgo.ConsumerGroup(e.cfg.ApplicationID), kgo.ConsumeTopics(slices.Concat(e.plan.Sources()...)...),
+		kgo.Balancers(e.member), kgo.WithHooks(e.member), kgo.DisableAutoCommit())
+	if err != nil {
+		return err
+	}
+	if cl != e.member.Client() {
+		cl.Close()
+		return fmt.Errorf("%w: the client supplier must make its clients with the options that it is given", graph.ErrConfig)
+	}
+	// The client has no partitions, but queues its errors for a poll. The hook has seen them.
+	e.workers.Go(func() {
+		for e.life.ctx.Err() == nil && !cl.PollFetches(e.life.ctx).IsClientClosed() {
+			continue
+		}
+	})
+	return nil
+}
+
+func (e *Engine) stop() {
+	defer e.life.cancelIO()
+	defer time.AfterFunc(stopTimeout, e.life.cancelIO).Stop()
+	e.workers.Wait()
+	e.leave()
+	e.runnerWorkers.Wait()
+
+	if client := e.admin.Kafka(); client != nil {
+		ctx, cancel := context.WithTimeout(e.life.io, leaveTimeout)
+		e.purger.purge(ctx)
+		cancel()
+		client.Close()
+	}
+	for _, th := range e.threads {
+		for _, cl := range []*kgo.Client{th.client, th.restorer.client} {
+			if cl != nil {
+				e.workers.Go(cl.Close)
+			}
+		}
+	}
+	e.workers.Wait()
+	if e.dir != nil {
+		if err := e.dir.Unlock(); err != nil {
+			e.life.fail(fmt.Errorf("streams: unlocking state.dir: %w", err))
+		}
+	}
+}
+
+func (e *Engine) leave() {
+	if e.cancelGroup == nil {
+		return
+	}
+	defer e.cancelGroup()
+	// Taking the lock orders this after any newRunner that saw a live context.
+	e.mu.Lock()
+	client := e.member.Client()
+	e.mu.Unlock()
+	if client != nil {
+		defer time.AfterFunc(leaveTimeout, e.cancelGroup).Stop()
+		client.Close()
+	}
+}
+
+// Assignment returns this instance and its latest assignment, which the caller must
+// not change. That has no shares while the instance has no place in the group.
+func (e *Engine) Assignment() (assign.Instance, assign.Assignment) {
+	e.mu.Lock()
+	instance, member := e.instance, e.member
+	e.mu.Unlock()
+	if member == nil {
+		return instance, assign.Assignment{}
+	}
+	return instance, member.Assignment()
+}
+
+// Ready reports whether a task of this instance's assignment has been restored.
+func (e *Engine) Ready(id assign.Task) bool {
+	_, ready := e.runner(id).status()
+	return ready
+}
+
+// Store returns a store of a task of this instance's assignment, or nil if the task
+// is not ready.
+func (e *Engine) Store(id assign.Task, index int) *state.Store {
+	if stores, ready := e.runner(id).status(); ready {
+		return stores[index].Store
+	}
+	return nil
+}

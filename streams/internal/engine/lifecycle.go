@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// commitTimeout is how long a commit may wait for brokers or a rebalance
+	// before its work is rolled back and done again.
+	commitTimeout = time.Minute
+	// stopTimeout is how long the last commit may take, and leaveTimeout what follows it.
+	stopTimeout  = 20 * time.Second
+	leaveTimeout = 5 * time.Second
+)
+
+// A lifecycle tells an instance's goroutines when to stop, and keeps the reason.
+type lifecycle struct {
+	// ctx ends when work is to stop, and io when the last commit is given up.
+	ctx, io          context.Context
+	cancel, cancelIO context.CancelFunc
+
+	mu  sync.Mutex
+	err error
+}
+
+func newLifecycle(ctx context.Context) *lifecycle {
+	l := new(lifecycle)
+	l.ctx, l.cancel = context.WithCancel(ctx)
+	l.io, l.cancelIO = context.WithCancel(context.WithoutCancel(ctx))
+	return l
+}
+
+// fail stops the application. The first error is Run's.
+func (l *lifecycle) fail(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err == nil {
+		l.err = err
+	}
+	l.cancel()
+}
+
+func (l *lifecycle) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kpress-go/kpress/streams/internal/admin"
+	"github.com/kpress-go/kpress/streams/internal/graph"
+	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
+	"github.com/kpress-go/kpress/streams/internal/state"
+)
+
+// cleanupDelay is how long the files of a task that runs elsewhere are kept.
+const cleanupDelay = 10 * time.Minute
+
+// A runner keeps one task in its role on this instance, in a goroutine of its own.
+// It hands the task's stores to a restorer or to a thread, one at a time, and after
+// any failure starts again from what Kafka has committed.
+type runner struct {
+	cfg     *Config
+	life    *lifecycle
+	admin   admin.Client
+	member  *group.Member
+	threads []*thread
+	dir     *state.Dir // nil without a store on disk
+
+	id     assign.Task
+	sub    *graph.Subtopology
+	stores []*store // nil while closed
+	// replayed counts the records of the latest restore.
+	replayed int64
+
+	// hasState and current tell the leader how much this instance would have to restore.
+	hasState, current atomic.Bool
+
+	mu      sync.Mutex
+	role    group.Role
+	endRole context.CancelFunc
+	// serving is the kind of role for which readable is up to date.
+	serving  group.Kind
+	readable []*store
+}
+
+// SetRole ends the work in the present role, if role differs.
+func (r *runner) SetRole(role group.Role) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if role != r.role {
+		r.role = role
+		r.endRole()
+	}
+}
+
+func (r *runner) Progress() assign.Progress {
+	switch {
+	case r.current.Load():
+		return assign.Current
+	case r.hasState.Load():
+		return assign.Behind
+	default:
+		return assign.NoState
+	}
+}
+
+// nextRole returns the role, and a context that ends when it changes.
+func (r *runner) nextRole() (context.Context, group.Role) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.endRole()
+	ctx, cancel := context.WithCancel(r.life.ctx)
+	r.endRole = cancel
+	return ctx, r.role
+}
+
+func (r *runner) setServing(kind group.Kind) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.serving, r.readable = kind, r.stores
+}
+
+// status reports whether the task is ready in its role, and if so its stores.
+func (r *runner) status() (stores []*store, ready bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.serving == group.Unassigned || r.serving != r.role.Kind {
+		return nil, false
+	}
+	return r.readable, true
+}
+
+func (r *runner) run() {
+	defer r.closeStores()
+	var b admin.Backoff
+	for r.life.ctx.Err() == nil {
+		ctx, role := r.nextRole()
+		began := r.cfg.Now()
+		err := r.perform(ctx, role)
+		r.setServing(group.Unassigned)
+		switch {
+		case ctx.Err() != nil || err == nil:
+			continue
+		case errors.Is(err, state.ErrDamaged):
+			// openStores wipes it.
+		case admin.IsFatal(err):
+			r.life.fail(fmt.Errorf("streams: task %v: %w", r.id.String(), err))
+		}
+		r.cfg.Logger.Warn("streams: restarting a task from its last commit", "task", r.id.String(), "error", err)
+		if r.cfg.Now().Sub(began) > 5*time.Second {
+			b = admin.Backoff{}
+		}
+		b.Wait(ctx)
+	}
+}
+
+func (r *runner) perform(ctx context.Context, role group.Role) error {
+	switch {
+	case role.Kind == group.Active:
+		return r.runActive(ctx, role)
+	case role.Kind == group.Standby && len(r.sub.Stores) > 0:
+		return r.restore(ctx, role)
+	default:
+		r.idle(ctx)
+		return nil
+	}
+}
+
+// idle closes the stores, and removes their files if the task stays away.
+func (r *runner) idle(ctx context.Context) {
+	r.closeStores()
+	select {
+	case <-ctx.Done():
+	case <-time.After(cleanupDelay):
+		if r.dir != nil {
+			r.hasState.Store(false)
+			if err := os.RemoveAll(r.path()); err != nil {
+				r.cfg.Logger.Warn("streams: removing a task's files", "task", r.id.String(), "error", err)
+			}
+		}
+		<-ctx.Done()
+	}
+}

@@ -1,0 +1,102 @@
+// Package graph describes a topology as nodes with parents, checks it, and cuts it
+// into sub-topologies with an application's topic names. It knows no Kafka client.
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// The errors that package streams exports under the same names.
+var (
+	ErrConfig = errors.New("streams: invalid configuration")
+	ErrTopics = errors.New("streams: topics do not fit the topology")
+)
+
+// A TopicPartition names a partition.
+type TopicPartition struct {
+	Topic     string
+	Partition int32
+}
+
+func (tp TopicPartition) String() string { return fmt.Sprintf("%s-%d", tp.Topic, tp.Partition) }
+
+// A Store describes a store. Nodes share a store by pointing to the same one.
+type Store struct {
+	Name   string
+	OnDisk bool
+	// Retention is how long the changelog must keep a record. Zero is for ever.
+	// If it is set, the start of the changelog is expected to move.
+	Retention time.Duration
+}
+
+func (s *Store) String() string { return fmt.Sprintf("store %q", s.Name) }
+
+// A Kind is what a node does with topics.
+type Kind int
+
+// The kinds of node.
+const (
+	Processor Kind = iota
+	Source
+	Sink
+)
+
+// A Node is one operation. It receives the records of all its parents.
+type Node struct {
+	Kind Kind
+	// Name is the operation's, such as "filter".
+	Name string
+	// Topics are the user's topics that a source reads or a sink writes.
+	Topics []string
+	// Repartition names the internal topic of a source or a sink that has no Topics.
+	Repartition string
+	// Writer is the sink that fills the repartition topic of a source.
+	Writer *Node
+	// Table marks a source whose whole topic is needed, and which goes first among
+	// records of equal time.
+	Table  bool
+	Stores []*Store
+	// Op is for package streams, which builds the typed operation from it.
+	Op any
+
+	Parents, Children []*Node
+}
+
+// String describes the node as errors do.
+func (n *Node) String() string {
+	switch {
+	case n.Repartition != "" || n.Writer != nil:
+		return fmt.Sprintf("repartition %q", n.Repartition)
+	case n.Kind == Source && len(n.Topics) > 0:
+		return fmt.Sprintf("source %q", n.Topics[0])
+	case n.Kind == Sink && len(n.Topics) > 0:
+		return fmt.Sprintf("sink %q", n.Topics[0])
+	default:
+		return n.Name
+	}
+}
+
+// FirstSource returns a source from which records reach n.
+func (n *Node) FirstSource() *Node {
+	for len(n.Parents) > 0 {
+		n = n.Parents[0]
+	}
+	return n
+}
+
+// A Graph is a topology's nodes. The zero value is empty.
+type Graph struct {
+	nodes []*Node // parents before their children
+}
+
+// Add puts n below its parents, and returns it.
+func (g *Graph) Add(n *Node, parents ...*Node) *Node {
+	n.Parents = parents
+	for _, parent := range parents {
+		parent.Children = append(parent.Children, n)
+	}
+	g.nodes = append(g.nodes, n)
+	return n
+}

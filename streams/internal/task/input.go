@@ -1,0 +1,94 @@
+package task
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/streams/internal/graph"
+)
+
+// maxWait is how long a task waits for an input that has unread records, in case
+// they never come.
+const maxWait = 30 * time.Second
+
+// An Input is one partition that a task reads.
+type Input struct {
+	graph.Input
+	TP graph.TopicPartition
+	// Process runs the operations below the source.
+	Process func(*kgo.Record)
+	// Position is the offset after the last record processed, Committed the position
+	// that Kafka has, and End the last known end of what can be read.
+	Position, Committed, End int64
+
+	queue []*kgo.Record
+}
+
+// Push queues records, and keeps the slice.
+func (in *Input) Push(records []*kgo.Record) {
+	if len(in.queue) == 0 {
+		in.queue = records
+	} else {
+		in.queue = append(in.queue, records...)
+	}
+}
+
+// Queued returns the number of records that wait.
+func (in *Input) Queued() int { return len(in.queue) }
+
+// Clear drops the queued records.
+func (in *Input) Clear() { in.queue = nil }
+
+func (in *Input) moved() bool { return in.Position != in.Committed }
+
+func (in *Input) pop() {
+	in.Position = in.queue[0].Offset + 1
+	in.queue[0] = nil
+	in.queue = in.queue[1:]
+}
+
+// before reports whether the next record of in goes before that of other: the
+// older one first, and a table's among equals.
+func (in *Input) before(other *Input) bool {
+	c := in.queue[0].Timestamp.Compare(other.queue[0].Timestamp)
+	return c < 0 || c == 0 && in.Source.Table && !other.Source.Table
+}
+
+// nextInput returns the input to read from, or nil. It waits for an empty input
+// whose records are on their way, so that a join does not run ahead of its table.
+func (t *Task) nextInput() *Input {
+	var best *Input
+	lagging := false
+	for _, in := range t.Inputs {
+		for len(in.queue) > 0 && in.queue[0].Attrs.IsControl() {
+			in.pop()
+		}
+		if len(in.queue) == 0 {
+			lagging = lagging || in.Position < in.End
+		} else if best == nil || in.before(best) {
+			best = in
+		}
+	}
+	if !lagging {
+		t.waited = 0
+	}
+	t.waiting = best != nil && lagging && t.waited < maxWait
+	if t.waiting {
+		return nil
+	}
+	return best
+}
+
+// WakeAfter returns how soon Ready must be called again, even if no record comes.
+// ok is false if only a record can make the task ready.
+func (t *Task) WakeAfter() (d time.Duration, ok bool) {
+	return time.Second, t.waiting
+}
+
+// Polled is told how long the thread has just waited for records.
+func (t *Task) Polled(d time.Duration) {
+	if t.waiting {
+		t.waited += d
+	}
+}

@@ -1,0 +1,76 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// An ErrorPolicy is a value of errors.policy.
+type ErrorPolicy string
+
+// Any other policy stops the application.
+const (
+	Skip       ErrorPolicy = "skip"
+	DeadLetter ErrorPolicy = "dead_letter"
+)
+
+// A RecordError is a failed step. It has the fields of streams.RecordError.
+type RecordError struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Err       error
+}
+
+func (e *RecordError) Error() string {
+	return fmt.Sprintf("streams: topic %s, partition %d, offset %d: %v", e.Topic, e.Partition, e.Offset, e.Err)
+}
+
+func (e *RecordError) Unwrap() error { return e.Err }
+
+// applyErrorPolicy deals with a step that has failed and been undone.
+func (t *Task) applyErrorPolicy(stats *Stats) error {
+	r := t.record
+	err := &RecordError{r.Topic, r.Partition, r.Offset, t.err}
+	switch t.cfg.ErrorPolicy {
+	case Skip:
+		stats.Skipped++
+	case DeadLetter:
+		stats.DeadLettered++
+		t.Send(t.cfg.DeadLetterTopic, r.Key, r.Value, r.Timestamp, deadLetterHeaders(r, t.err))
+	default:
+		return err
+	}
+	// A flood of bad records must not become a flood of log lines.
+	t.cfg.badRecordLog.Do(func() { t.cfg.Logger.Warn("streams: setting a bad record aside", "error", err) })
+	return nil
+}
+
+// deadLetterHeaders adds the headers of Java's dead-letter records.
+func deadLetterHeaders(r *kgo.Record, cause error) []kgo.RecordHeader {
+	const maxMessage = 2 << 10
+	message := cause.Error()
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+	return append(slices.Clip(r.Headers),
+		kgo.RecordHeader{Key: "__streams.errors.message", Value: []byte(message)},
+		kgo.RecordHeader{Key: "__streams.errors.topic", Value: []byte(r.Topic)},
+		kgo.RecordHeader{Key: "__streams.errors.partition", Value: strconv.AppendInt(nil, int64(r.Partition), 10)},
+		kgo.RecordHeader{Key: "__streams.errors.offset", Value: strconv.AppendInt(nil, r.Offset, 10)},
+	)
+}
+
+// A Throttle limits a log message to one a second.
+type Throttle struct{ last atomic.Int64 }
+
+// Do calls f, unless it has called a function in this second.
+func (t *Throttle) Do(f func()) {
+	if now := time.Now().Unix(); t.last.Swap(now) != now {
+		f()
+	}
+}
