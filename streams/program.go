@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/internal/partition"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/state"
 	"github.com/kpress-go/kpress/streams/internal/task"
@@ -41,6 +42,7 @@ func compile(t *Topology, s *settings) (*program, error) {
 	if len(errs) > 0 {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, errors.Join(errs...))
 	}
+	s.Partitioner = partition.Partitioner()
 	s.Build = func(t *task.Task) { (&builder{program: p}).build(t) }
 	return p, nil
 }

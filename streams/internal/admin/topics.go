@@ -20,15 +20,19 @@ import (
 )
 
 // The settings of internal topics are Java's.
-var (
-	changelogConfig = map[string]*string{
-		"cleanup.policy": new("compact"), "message.timestamp.type": new("CreateTime"),
+var repartitionConfig = map[string]*string{
+	"cleanup.policy": new("delete"), "message.timestamp.type": new("CreateTime"),
+	"retention.ms": new("-1"), "segment.bytes": new("52428800"),
+}
+
+func changelogConfig(store *graph.Store) map[string]*string {
+	config := map[string]*string{"cleanup.policy": new("compact"), "message.timestamp.type": new("CreateTime")}
+	if store.Retention > 0 {
+		config["cleanup.policy"] = new("compact,delete")
+		config["retention.ms"] = new(strconv.FormatInt(store.Retention.Milliseconds(), 10))
 	}
-	repartitionConfig = map[string]*string{
-		"cleanup.policy": new("delete"), "message.timestamp.type": new("CreateTime"),
-		"retention.ms": new("-1"), "segment.bytes": new("52428800"),
-	}
-)
+	return config
+}
 
 // A Client asks about topics and offsets. It sends its own requests where kadm would
 // answer from a cache, or ask about more than one task's partitions.
@@ -136,7 +140,7 @@ func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor in
 			}
 		}
 		for _, store := range sub.Stores {
-			internal[store.Changelog] = spec{counts[i], changelogConfig}
+			internal[store.Changelog] = spec{counts[i], changelogConfig(store.Store)}
 		}
 	}
 	names := slices.Sorted(maps.Keys(internal))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
@@ -66,10 +67,12 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 
 // locate finds where to go on reading an input.
 func (r *runner) locate(ctx context.Context, a *activeTask, in *task.Input) error {
-	committed, _, err := r.admin.Committed(ctx, r.cfg.ApplicationID, in.TP)
+	committed, metadata, err := r.admin.Committed(ctx, r.cfg.ApplicationID, in.TP)
 	if err != nil {
 		return err
 	}
+	meta, _ := offsetmeta.Decode(metadata)
+	a.Resume(meta.StreamTime)
 	log, err := r.admin.LogRange(ctx, in.TP, true)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/task"
 )
@@ -22,7 +23,8 @@ type changes struct {
 func (a *activeTask) offsets() []admin.Offset {
 	var offsets []admin.Offset
 	for _, in := range a.Uncommitted() {
-		offsets = append(offsets, admin.Offset{TopicPartition: in.TP, TopicID: a.topicIDs[in.Topic], At: in.Position})
+		meta := offsetmeta.Meta{StreamTime: a.StreamTime()}
+		offsets = append(offsets, admin.Offset{TopicPartition: in.TP, TopicID: a.topicIDs[in.Topic], At: in.Position, Metadata: meta.Encode()})
 	}
 	return offsets
 }

@@ -25,10 +25,11 @@ type Config struct {
 	OffsetReset                                      string
 
 	// These make the clients.
-	Properties *config.Config
-	ClientOpts []kgo.Opt
-	Codecs     *codec.Set
-	NewClient  func(role string, opts []kgo.Opt) (*kgo.Client, error)
+	Properties  *config.Config
+	ClientOpts  []kgo.Opt
+	Codecs      *codec.Set
+	Partitioner kgo.Partitioner
+	NewClient   func(role string, opts []kgo.Opt) (*kgo.Client, error)
 
 	// Counters receives the counts of the work that has been committed.
 	Counters *Counters

@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kpress-go/kpress/internal/partition"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
@@ -51,7 +50,7 @@ func newWriter(cfg *Config, life *lifecycle, adminClient *kgo.Client, instance a
 		task.Recycle(r)
 	}
 	// A delivery time-out would count from each record's event time.
-	opts := []kgo.Opt{kgo.RecordPartitioner(partition.Partitioner()), kgo.RecordDeliveryTimeout(0)}
+	opts := []kgo.Opt{kgo.RecordPartitioner(cfg.Partitioner), kgo.RecordDeliveryTimeout(0)}
 	if cfg.ExactlyOnce {
 		w.txn.ID = fmt.Sprintf("%s-%s-%d", cfg.ApplicationID, instance.ProcessID, thread+1)
 		versions, err := w.chooseVersions(adminClient)

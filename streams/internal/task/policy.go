@@ -43,7 +43,10 @@ func (t *Task) applyErrorPolicy(stats *Stats) error {
 		stats.Skipped++
 	case DeadLetter:
 		stats.DeadLettered++
-		t.Send(t.cfg.DeadLetterTopic, r.Key, r.Value, r.Timestamp, deadLetterHeaders(r, t.err))
+		letter := t.send(t.cfg.DeadLetterTopic, r.Key, r.Value, r.Timestamp, deadLetterHeaders(r, t.err))
+		if t.cfg.FitDeadLetter != nil {
+			t.cfg.FitDeadLetter(letter)
+		}
 	default:
 		return err
 	}

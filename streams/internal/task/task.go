@@ -30,6 +30,12 @@ type Config struct {
 	ErrorPolicy     ErrorPolicy
 	DeadLetterTopic string
 
+	// Admit, if set, is asked about each record that an operation sends. Its error
+	// fails the step.
+	Admit func(*kgo.Record) error
+	// FitDeadLetter, if set, may change a dead letter so that its topic accepts it.
+	FitDeadLetter func(*kgo.Record)
+
 	badRecordLog Throttle
 }
 
@@ -59,6 +65,8 @@ type Task struct {
 
 	ctx context.Context
 	cfg *Config
+	// streamTime is in Unix milliseconds.
+	streamTime int64
 	// ready is the input that Ready chose.
 	ready *Input
 	// waiting means that records are held back for an input that lags, and waited
@@ -78,7 +86,7 @@ type Task struct {
 // New returns a task whose inputs are empty and at offset 0. ctx ends when the
 // application stops.
 func New(ctx context.Context, cfg *Config, sub *graph.Subtopology, partition int32, stores []*state.Store) *Task {
-	t := &Task{Sub: sub, Partition: partition, Stores: stores, ctx: ctx, cfg: cfg}
+	t := &Task{Sub: sub, Partition: partition, Stores: stores, ctx: ctx, cfg: cfg, streamTime: NoTime}
 	for _, in := range sub.Inputs {
 		t.Inputs = append(t.Inputs, &Input{Input: in, TP: graph.TopicPartition{Topic: in.Topic, Partition: partition}})
 	}
@@ -98,6 +106,7 @@ func (t *Task) Ready() bool {
 // After an error nothing has changed, and the record is still in its queue.
 func (t *Task) Step(stats *Stats) ([]*kgo.Record, error) {
 	in := t.ready
+	t.streamTime = max(t.streamTime, in.queue[0].Timestamp.UnixMilli())
 	t.begin(in.queue[0])
 	t.call(in.Process)
 	if t.err == nil && t.storeErr == nil {
@@ -160,9 +169,16 @@ func (t *Task) StoreFailed(err error) { t.storeErr = err }
 
 // Send adds a record to the step's output. It copies key and value.
 func (t *Task) Send(topic string, key, value []byte, timestamp time.Time, headers []kgo.RecordHeader) {
+	if r := t.send(topic, key, value, timestamp, headers); t.cfg.Admit != nil {
+		t.OK(t.cfg.Admit(r))
+	}
+}
+
+func (t *Task) send(topic string, key, value []byte, timestamp time.Time, headers []kgo.RecordHeader) *kgo.Record {
 	r := t.arena.NewRecord(key, value)
 	r.Topic, r.Partition, r.Timestamp, r.Headers = topic, partition.Any, timestamp, headers
 	t.out = append(t.out, r)
+	return r
 }
 
 // Uncommitted returns the inputs whose positions the next commit must carry.
