@@ -8,8 +8,9 @@ native = eval "$$(ci/deps env)"; tags=$$(ci/deps tags);
 
 FUZZTIME ?= 5m
 SOAKTIME ?= 5m
+CHAOSTIME ?= 5m
 
-.PHONY: help deps demo build test lint interop bench fuzz sanitize soak test-qat installcheck crosscheck apicheck
+.PHONY: help deps demo build test lint interop chaos bench fuzz sanitize soak test-qat installcheck crosscheck apicheck
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +37,9 @@ lint: deps ## run go vet and golangci-lint on every module, with and without the
 
 interop: deps ## test against Apache Kafka and five clients (needs Java 17 and Maven)
 	$(native) ci/interop/run -tags "$$tags" ./...
+
+chaos: ## check exactly-once on three brokers under kills and pauses, for CHAOSTIME (Linux, Java 17, Maven)
+	cd ci/interop && go test -count=1 -timeout=0 -v -run '^TestChaos$$' ./streams -chaos $(CHAOSTIME)
 
 bench: deps ## measure against franz-go, on the files in KPRESS_CORPUS if set (BENCH=pattern)
 	$(native) go test -tags "$$tags" -run '^$$' -bench '$(or $(BENCH),Floors)' ./bench

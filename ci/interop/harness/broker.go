@@ -43,7 +43,44 @@ type Broker struct {
 // StartBroker formats and starts a broker on free loopback ports.
 func StartBroker(tb testing.TB, cfg BrokerConfig) *Broker {
 	tb.Helper()
-	ports := freePorts(tb, 3)
+	b := formatBroker(tb, cfg, freePorts(tb, 3))
+	b.Restart()
+	return b
+}
+
+// StartCluster starts three nodes, each a broker and a controller. Topics have
+// three replicas, and a write needs two.
+func StartCluster(tb testing.TB, settings ...string) []*Broker {
+	tb.Helper()
+	const nodes = 3
+	ports := freePorts(tb, 2*nodes)
+	var voters []string
+	for i := range nodes {
+		voters = append(voters, fmt.Sprintf("%d@127.0.0.1:%s", i+1, ports[2*i+1]))
+	}
+	settings = append([]string{
+		"controller.quorum.voters=" + strings.Join(voters, ","),
+		"default.replication.factor=3", "min.insync.replicas=2",
+		"offsets.topic.replication.factor=3", "offsets.topic.num.partitions=3",
+		"transaction.state.log.replication.factor=3", "transaction.state.log.min.isr=2", "transaction.state.log.num.partitions=3",
+	}, settings...)
+	cluster := make([]*Broker, nodes)
+	for i := range cluster {
+		cluster[i] = formatBroker(tb, BrokerConfig{Settings: append([]string{fmt.Sprint("node.id=", i+1)}, settings...)}, ports[2*i:])
+	}
+	// No node is ready until a majority runs.
+	for _, b := range cluster {
+		b.launch()
+	}
+	for _, b := range cluster {
+		b.awaitReady()
+	}
+	return cluster
+}
+
+// formatBroker takes the ports for clients, for the controller and, with users, for SASL.
+func formatBroker(tb testing.TB, cfg BrokerConfig, ports []string) *Broker {
+	tb.Helper()
 	b := &Broker{Addr: "127.0.0.1:" + ports[0], tb: tb, dir: tb.TempDir()}
 	var settings, args []string
 	if len(cfg.Users) > 0 {
@@ -65,7 +102,6 @@ func StartBroker(tb testing.TB, cfg BrokerConfig) *Broker {
 			tb.Logf("the broker's log ends:\n%s", log[max(0, len(log)-4096):])
 		}
 	})
-	b.Restart()
 	return b
 }
 
@@ -87,6 +123,12 @@ func (b *Broker) Kill() {
 func (b *Broker) Restart() {
 	b.tb.Helper()
 	b.Kill()
+	b.launch()
+	b.awaitReady()
+}
+
+func (b *Broker) launch() {
+	b.tb.Helper()
 	log, err := os.Create(filepath.Join(b.dir, "log"))
 	if err != nil {
 		b.tb.Fatal(err)
@@ -100,13 +142,17 @@ func (b *Broker) Restart() {
 	}
 	b.cmd, b.exited = cmd, exited
 	go func() {
-		_ = cmd.Wait() // an early exit is reported below
+		_ = cmd.Wait() // an early exit is reported by awaitReady
 		close(exited)
 	}()
+}
+
+func (b *Broker) awaitReady() {
+	b.tb.Helper()
 	Eventually(b.tb, "the broker", func(context.Context) error {
 		select {
-		case <-exited:
-			b.tb.Fatalf("the broker did not start: %v", cmd.ProcessState)
+		case <-b.exited:
+			b.tb.Fatalf("the broker did not start: %v", b.cmd.ProcessState)
 		default:
 		}
 		if !bytes.Contains(b.log(), []byte("Kafka Server started")) {

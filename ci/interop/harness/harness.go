@@ -68,7 +68,7 @@ func Topic(tb testing.TB, brokers []string, partitions int32, settings ...string
 	defer client.Close()
 	admin, topic := kadm.NewClient(client), Name(tb)
 	admin.SetTimeoutMillis(int32(Patience.Milliseconds()))
-	if _, err := admin.CreateTopic(tb.Context(), partitions, 1, configs, topic); err != nil {
+	if _, err := admin.CreateTopic(tb.Context(), partitions, -1, configs, topic); err != nil {
 		tb.Fatalf("creating topic %s: %v", topic, err)
 	}
 	Eventually(tb, "topic "+topic, func(ctx context.Context) error {
@@ -104,6 +104,19 @@ func Eventually(tb testing.TB, what string, try func(context.Context) error) {
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+// Release is the commit of the last release.
+const Release = "9bf076c"
+
+// ReleasedSource returns a folder with the source of [Release], from git history.
+func ReleasedSource(tb testing.TB) string {
+	tb.Helper()
+	dir := tb.TempDir()
+	untar := Command(tb, "tar", "-xC", dir)
+	untar.Stdin = bytes.NewReader(Output(tb, Command(tb, "git", "-C", Root(), "archive", Release)))
+	Output(tb, untar)
+	return dir
 }
 
 // Command is [exec.Command] for a process that must not outlive the test. On

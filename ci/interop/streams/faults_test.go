@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -126,16 +125,7 @@ func TestFaults(t *testing.T) {
 	produce(t, producer, seeded, func() *kgo.Record { n++; return kgo.StringRecord(fmt.Sprint("once", n)) })
 	line := text(5000)
 	words := strings.Fields(string(line()) + "once1 once2 once3 once4 once5 once6 once7 once8")
-	feeding, stopFeeding := context.WithCancel(t.Context())
-	var feeder sync.WaitGroup
-	defer feeder.Wait()
-	defer stopFeeding()
-	feeder.Go(func() {
-		for feeding.Err() == nil {
-			producer.Produce(t.Context(), kgo.SliceRecord(line()), nil) // the truth is read back from the topic
-			time.Sleep(5 * time.Millisecond)
-		}
-	})
+	stopFeeding := feed(t, producer, line)
 
 	groups := map[string][]*process{}
 	for _, guarantee := range []string{atLeastOnce, exactlyOnce} {
@@ -214,8 +204,6 @@ func TestFaults(t *testing.T) {
 	check(t, producer.ProduceSync(t.Context(), kgo.SliceRecord([]byte("last words"))).FirstErr())
 	settle("a broker restart")
 	stopFeeding()
-	feeder.Wait()
-	check(t, producer.Flush(t.Context()))
 
 	want := sequentialCount(t, brokers, input)
 	for guarantee, group := range groups {

@@ -14,8 +14,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -38,10 +40,13 @@ func check(tb testing.TB, err error) {
 // A program makes the command that runs a word count.
 type program func(tb testing.TB, args ...string) *exec.Cmd
 
-func buildGo(tb testing.TB) program {
-	binary := filepath.Join(tb.TempDir(), "wordcount")
-	build := harness.Command(tb, "go", "build", "-o", binary, "./examples/wordcount")
-	build.Dir = harness.Root()
+func buildGo(tb testing.TB) program { return buildProgram(tb, harness.Root(), "./examples/wordcount") }
+
+// buildProgram builds a main package of the module in dir.
+func buildProgram(tb testing.TB, dir, pkg string) program {
+	binary := filepath.Join(tb.TempDir(), filepath.Base(pkg))
+	build := harness.Command(tb, "go", "build", "-o", binary, pkg)
+	build.Dir = dir
 	harness.Output(tb, build)
 	return func(tb testing.TB, args ...string) *exec.Cmd { return harness.Command(tb, binary, args...) }
 }
@@ -70,12 +75,13 @@ func (a *application) repartition() string { return a.id + "-words-repartition" 
 // A process is one instance, which may be started several times.
 type process struct {
 	*application
+	program   program // at first, the application's
 	host, dir string
 	cmd       *exec.Cmd
 }
 
 func (a *application) start() *process {
-	p := &process{application: a, host: harness.FreeAddr(a.tb), dir: a.tb.TempDir()}
+	p := &process{application: a, program: a.program, host: harness.FreeAddr(a.tb), dir: a.tb.TempDir()}
 	settings := append([]string{
 		"bootstrap.servers=" + strings.Join(a.brokers, ","), "application.id=" + a.id,
 		"application.server=" + p.host, "state.dir=" + p.stateDir(),
@@ -209,6 +215,25 @@ func text(vocabulary uint64) func() []byte {
 			line = append(strconv.AppendUint(append(line, 'w'), zipf.Uint64()*7919, 36), ' ')
 		}
 		return line
+	}
+}
+
+// feed writes a line every 5 ms, until stop is called. Not all need arrive: the
+// right counts are read back from the topic.
+func feed(tb testing.TB, cl *kgo.Client, line func() []byte) (stop func()) {
+	ctx, cancel := context.WithCancel(tb.Context())
+	var feeder sync.WaitGroup
+	feeder.Go(func() {
+		for ctx.Err() == nil {
+			cl.Produce(tb.Context(), kgo.SliceRecord(line()), nil)
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
+	tb.Cleanup(feeder.Wait)
+	return func() {
+		cancel()
+		feeder.Wait()
+		check(tb, cl.Flush(tb.Context()))
 	}
 }
 
