@@ -1,0 +1,168 @@
+// Package sendgate stands between a program and its franz-go client, so that no
+// record is lost to a topic's size limit or to a recreated topic.
+//
+// franz-go fills batches up to one limit of its own, and never splits a batch
+// that a broker rejects: it fails the batch and all that is buffered behind it.
+// A [Gate] reads each topic's max.message.bytes. If that is below the client's
+// limit, it hands records over in rounds that cannot overfill a batch, and waits
+// for each round's answers. A record past the limit gets a round of its own, as
+// it may fit once compressed. If a batch is rejected all the same, because the
+// limit could not be read or was lowered, the Gate takes the records back,
+// shrinks the rounds and sends them again in order.
+//
+// kgo.ProducerBatchMaxBytesFn cannot do this. Its answer holds until the topic
+// is purged, which a transaction forbids, and it also refuses records that
+// would fit once compressed.
+package sendgate
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// DefaultMaxBatchBytes is Kafka's default max.message.bytes, for
+// kgo.ProducerBatchMaxBytes. franz-go's own default refuses records that Java's accepts.
+const DefaultMaxBatchBytes = 1<<20 + 12
+
+// Config tells a [Gate] about its caller's records. Its functions must not block.
+type Config struct {
+	// Context returns the context to produce r with. It is required.
+	Context func(r *kgo.Record) context.Context
+	// MayResend reports whether r may be sent again. Nil means always.
+	MayResend func(r *kgo.Record) bool
+	// Retarget undoes the partitioner's choice for r, whose topic was recreated,
+	// before r is sent to the new topic. If it is nil, r fails with
+	// kerr.UnknownTopicID. It must be nil for a transactional client.
+	Retarget func(r *kgo.Record)
+}
+
+// A Gate passes records to one client. It is safe for concurrent use. The
+// client's partitioner must honour a record's Partition, as partition.Explicit does.
+type Gate struct {
+	config Config
+
+	client        *kgo.Client
+	maxBatchBytes func(topic string) int32
+	maxBuffered   int64 // bytes; zero for no limit
+
+	topics sync.Map     // name to *topic
+	gated  atomic.Int32 // how many topics are not open
+	// How often a topic has begun and ceased to hold records.
+	holdsBegun, holdsEnded atomic.Uint64
+}
+
+// New returns a Gate. Make the client with [Gate.Opts], then call [Gate.Start].
+func New(config Config) *Gate { return &Gate{config: config} }
+
+// Opts returns the options that the client needs. They include its logger,
+// which passes messages on to next unless that is nil.
+//
+// The log is the only place where the client tells of a rejected batch before
+// it sends the next. If a later option replaces the logger, a record may now and
+// then overtake rejected ones, and those then fail rather than arrive out of order.
+func (g *Gate) Opts(next kgo.Logger) []kgo.Opt {
+	return []kgo.Opt{kgo.WithHooks(partitionHook{g}), kgo.WithLogger(rejectionLogger{g, next})}
+}
+
+// Start gives g its client. There is nothing to stop: once the client is
+// closed, the records that g holds fail as the client's own do.
+func (g *Gate) Start(client *kgo.Client) {
+	g.client = client
+	g.maxBatchBytes, _ = client.OptValue(kgo.ProducerBatchMaxBytesFn).(func(string) int32)
+	g.maxBuffered, _ = client.OptValue(kgo.MaxBufferedBytes).(int64)
+}
+
+// A Promise receives the outcomes of records. One serves any number of them.
+type Promise struct {
+	done     func(*kgo.Record, error)
+	answered func(*kgo.Record, error) // what the client calls
+}
+
+// Promise returns a Promise that calls done once for each record, as the client
+// would. kerr.MessageTooLarge then means, but for the case at [Gate.Opts], that
+// the record is too large even by itself.
+func (g *Gate) Promise(done func(*kgo.Record, error)) *Promise {
+	p := &Promise{done: done}
+	p.answered = func(r *kgo.Record, err error) { g.topic(r.Topic).answer(entry{r, p}, err) }
+	return p
+}
+
+// An entry is a record with its promise.
+type entry struct {
+	record  *kgo.Record
+	promise *Promise
+}
+
+// Produce is the client's Produce, and returns nil if the client now has r.
+// Otherwise g holds r, and the channel is closed once g holds nothing for r's
+// topic. g does not limit what it holds: a caller with no limit of its own
+// must wait for the channel.
+func (g *Gate) Produce(r *kgo.Record, p *Promise) (released <-chan struct{}) {
+	t := g.topic(r.Topic)
+	if size := sizeAlone(r); size >= t.clientLimit || g.maxBuffered > 0 && payloadSize(r) > g.maxBuffered {
+		g.client.Produce(g.config.Context(r), r, p.done) // which refuses it, and it alone
+		return nil
+	}
+	if released = t.enter(entry{r, p}); released == nil {
+		g.client.Produce(g.config.Context(r), r, p.answered)
+	}
+	return released
+}
+
+// Flush is the client's Flush, and also waits for the records that g holds.
+func (g *Gate) Flush(ctx context.Context) error { return g.empty(ctx, g.client.Flush) }
+
+// Abort is the client's AbortBufferedRecords, and also waits for the records
+// that g holds, which fail or are written.
+func (g *Gate) Abort(ctx context.Context) error { return g.empty(ctx, g.client.AbortBufferedRecords) }
+
+// empty calls emptyClient until no record was held at any time during the call.
+func (g *Gate) empty(ctx context.Context, emptyClient func(context.Context) error) error {
+	for {
+		ended := g.holdsEnded.Load()
+		if err := emptyClient(ctx); err != nil {
+			return err
+		}
+		if g.holdsBegun.Load() == ended {
+			return nil
+		}
+		select {
+		case <-time.After(time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Forget makes the client and g drop what they know of a topic that was
+// recreated. The topic must have no unanswered record and be in no transaction.
+func (g *Gate) Forget(ctx context.Context, name string) {
+	t := g.topic(name)
+	t.purge(ctx)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.limit, t.limitRead = t.clientLimit, time.Time{}
+	t.updateLocked()
+}
+
+// StopLingering sends the batches that are waiting for more records.
+func (g *Gate) StopLingering() {
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	_ = g.client.Flush(ended) // it starts the sends, and fails only to wait for them
+}
+
+func (g *Gate) topic(name string) *topic {
+	t, ok := g.topics.Load(name)
+	if !ok {
+		g.gated.Add(1) // before anyone can see the topic
+		if t, ok = g.topics.LoadOrStore(name, newTopic(g, name)); ok {
+			g.gated.Add(-1)
+		}
+	}
+	return t.(*topic)
+}
