@@ -2,11 +2,10 @@ package chart
 
 import (
 	"encoding/xml"
+	"math"
 	"slices"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/plot/vg"
 
 	"github.com/kpress-go/kpress/bench"
 	"github.com/kpress-go/kpress/codec"
@@ -22,7 +21,7 @@ func TestSVGKeepsTextAsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	var svg struct {
-		Texts []string `xml:"g>text"`
+		Texts []string `xml:"text"`
 	}
 	if err := xml.Unmarshal([]byte(out.String()), &svg); err != nil {
 		t.Fatal(err)
@@ -34,15 +33,25 @@ func TestSVGKeepsTextAsText(t *testing.T) {
 	}
 }
 
-func TestLabelsOfOneCrowdedCornerStayApart(t *testing.T) {
-	bounds := vg.Rectangle{Max: vg.Point{X: width, Y: height}}
-	at := vg.Point{X: width - 10, Y: 10}
-	taken := []vg.Rectangle{around(at, markRadius)}
-	for range 12 {
-		box, _ := place(at, vg.Point{X: 50, Y: 10}, bounds, taken, nil)
-		if box.Max.X > width || box.Min.Y < 0 || slices.ContainsFunc(taken, func(other vg.Rectangle) bool { return overlap(box, other) }) {
-			t.Fatalf("label %d at %v is off the chart or on one of %v", len(taken), box, taken)
+func TestResultsThatCannotBePlottedAreLeftOut(t *testing.T) {
+	for _, speed := range []float64{0, math.NaN(), math.Inf(1)} {
+		var out strings.Builder
+		err := SVG(&out, "", []bench.Result{{Codec: codec.Gzip, Provider: "odd", Speed: speed, Ratio: 5}})
+		if svg := out.String(); err != nil || strings.Contains(svg, "odd") || strings.Contains(svg, "NaN") {
+			t.Errorf("speed %v: error %v, chart %s", speed, err, svg)
 		}
-		taken = append(taken, box)
+	}
+}
+
+func TestLabelsOfOneCrowdedCornerStayApart(t *testing.T) {
+	bounds := box{max: point{width, height}}
+	at := point{width - 10, 10}
+	taken := []box{around(at, markRadius, markRadius)}
+	for range 12 {
+		b, _ := place(at, point{50, 10}, bounds, taken, nil)
+		if b.max.x > width || b.min.y < 0 || slices.ContainsFunc(taken, b.overlaps) {
+			t.Fatalf("label %d at %v is off the chart or on one of %v", len(taken), b, taken)
+		}
+		taken = append(taken, b)
 	}
 }
