@@ -1,5 +1,5 @@
 // Modzip writes the module zip of a git tag to standard output, by the rules of
-// a module proxy.
+// a module proxy. It is a module apart, to keep x/mod from kpress's users.
 //
 //	modzip MODULE VERSION REPOSITORY
 package main
