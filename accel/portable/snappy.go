@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	s2Snappy     = &snappy.Codec{MaxEncodedLen: s2.MaxEncodedLen, Encode: s2.EncodeSnappy, Decode: s2.Decode}
+	s2Snappy     = &snappy.Codec{MaxEncodedLen: s2.MaxEncodedLen, Encode: s2.EncodeSnappy, Decode: snappy.DecodeBlock}
 	golangSnappy = &snappy.Codec{MaxEncodedLen: golang.MaxEncodedLen, Encode: golang.Encode, Decode: golang.Decode}
 )
 
