@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -26,7 +27,7 @@ func (c *Config) Brokers() []string { return slices.Clone(get[[]string](c, "boot
 func (c *Config) ClientID() string { return get[string](c, "client.id") }
 
 // GroupID returns group.id, or "" if it is unset.
-func (c *Config) GroupID() string { return get[string](c, "group.id") }
+func (c *Config) GroupID() string { return get[string](c.For(Consumer), "group.id") }
 
 // DeliveryTimeout returns delivery.timeout.ms, where zero means no limit.
 //
@@ -34,12 +35,22 @@ func (c *Config) GroupID() string { return get[string](c, "group.id") }
 // from a record's timestamp and so fails at once a record about the past.
 // Package producer counts from the send.
 func (c *Config) DeliveryTimeout() (d time.Duration, ok bool) {
-	return lookup[time.Duration](c, "delivery.timeout.ms")
+	return lookup[time.Duration](c.For(Producer), "delivery.timeout.ms")
 }
 
 // MaxBlock returns max.block.ms, the longest wait for room in a producer's buffer.
 func (c *Config) MaxBlock() (d time.Duration, ok bool) {
-	return lookup[time.Duration](c, "max.block.ms")
+	return lookup[time.Duration](c.For(Producer), "max.block.ms")
+}
+
+// Partitioner returns the name of the hash that places keys, such as
+// "consistent_random". ok is false if it is unset, which means Java's.
+func (c *Config) Partitioner() (name string, ok bool) {
+	c = c.For(Producer)
+	if get[bool](c, "partitioner.ignore.keys") {
+		return string(partition.Random), true
+	}
+	return lookup[string](c, "partitioner")
 }
 
 // with appends an option for a key if it is set.
@@ -58,7 +69,8 @@ func with32[O kgo.Opt](opts []kgo.Opt, c *Config, name string, opt func(int32) O
 // ClientOpts returns the options that any client needs to reach the cluster:
 // brokers, client id, time-outs, TLS and SASL. Like [Config.ProducerOpts] and
 // [Config.ConsumerOpts], it covers only the keys that are set, and leaves
-// compression to [Config.Codecs].
+// compression to [Config.Codecs]. For keys with a prefix, such as
+// producer.sasl.jaas.config, call it on the result of [Config.For].
 func (c *Config) ClientOpts() []kgo.Opt {
 	var opts []kgo.Opt
 	if brokers := c.Brokers(); brokers != nil {
@@ -101,8 +113,9 @@ func backoff(first, most time.Duration) func(failures int) time.Duration {
 }
 
 // ProducerOpts returns the options for producing: acks, idempotence, retries,
-// batching and buffering.
+// batching, partitioning and buffering.
 func (c *Config) ProducerOpts() []kgo.Opt {
+	c = c.For(Producer)
 	var opts []kgo.Opt
 	switch get[string](c, "acks") {
 	case "0":
@@ -124,18 +137,27 @@ func (c *Config) ProducerOpts() []kgo.Opt {
 	if n := get[int](c, "max.request.size"); n > kgoBrokerBytes/2 {
 		opts = append(opts, kgo.BrokerMaxWriteBytes(int32(min(n, gib/2)*2)))
 	}
-	opts = with(opts, c, "batch.size", func(n int) kgo.Opt { return kgo.RecordPartitioner(partition.Java(n)) })
+	batchSize, sized := lookup[int](c, "batch.size")
+	if scheme, named := c.Partitioner(); named || sized {
+		if !sized {
+			batchSize = partition.StickyBytes
+		}
+		opts = append(opts, kgo.RecordPartitioner(partition.Scheme(scheme).Partitioner(batchSize)))
+	}
 
 	if n, ok := lookup[int](c, "buffer.memory"); ok {
 		const recordOverhead = 512 // roughly, what the client holds besides a record's bytes
 		opts = append(opts, kgo.MaxBufferedBytes(n), kgo.MaxBufferedRecords(max(kgoBufferedRecords, n/recordOverhead)))
 	}
-	return opts
+	return with(opts, c, "queue.buffering.max.messages", func(n int) kgo.Opt {
+		return kgo.MaxBufferedRecords(cmp.Or(n, math.MaxInt32)) // 0 is no limit
+	})
 }
 
 // Idempotent reports whether [Config.ProducerOpts] leaves idempotence on. As in
 // Java, it is on unless enable.idempotence, acks or retries rules it out.
 func (c *Config) Idempotent() bool {
+	c = c.For(Producer)
 	if on, ok := lookup[bool](c, "enable.idempotence"); ok {
 		return on
 	}
@@ -165,6 +187,7 @@ func (c *Config) checkProducer(l *loader) {
 // ConsumerOpts returns the options for consuming: fetch sizes, isolation, where
 // to start, and a group's time-outs. It names no topic and joins no group.
 func (c *Config) ConsumerOpts() []kgo.Opt {
+	c = c.For(Consumer)
 	var opts []kgo.Opt
 	opts = with(opts, c, "client.rack", kgo.Rack)
 	opts = with32(opts, c, "fetch.min.bytes", kgo.FetchMinBytes)
@@ -177,12 +200,7 @@ func (c *Config) ConsumerOpts() []kgo.Opt {
 	if get[string](c, "isolation.level") == "read_committed" {
 		opts = append(opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	}
-	if reset, ok := lookup[string](c, "auto.offset.reset"); ok {
-		offset := map[string]kgo.Offset{
-			"earliest": kgo.NewOffset().AtStart(),
-			"latest":   kgo.NewOffset().AtEnd(),
-			"none":     kgo.NewOffset().AtCommitted(),
-		}[reset]
+	if offset, ok := c.resetOffset(); ok {
 		opts = append(opts, kgo.ConsumeStartOffset(offset), kgo.ConsumeResetOffset(offset))
 	}
 	if session, ok := lookup[time.Duration](c, "session.timeout.ms"); ok {
@@ -190,6 +208,18 @@ func (c *Config) ConsumerOpts() []kgo.Opt {
 	}
 	opts = with(opts, c, "heartbeat.interval.ms", kgo.HeartbeatInterval)
 	return with(opts, c, "max.poll.interval.ms", kgo.RebalanceTimeout)
+}
+
+func (c *Config) resetOffset() (offset kgo.Offset, ok bool) {
+	if age, ok := lookup[time.Duration](c, "auto.offset.reset"); ok {
+		return kgo.NewOffset().AfterMilli(max(time.Now().Add(-age).UnixMilli(), 0)), true
+	}
+	offset, ok = map[string]kgo.Offset{
+		"earliest": kgo.NewOffset().AtStart(),
+		"latest":   kgo.NewOffset().AtEnd(),
+		"none":     kgo.NewOffset().AtCommitted(),
+	}[get[string](c, "auto.offset.reset")]
+	return offset, ok
 }
 
 func (c *Config) checkConsumer(l *loader) {

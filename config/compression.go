@@ -56,7 +56,7 @@ func providerList(value string) (any, error) {
 
 // Compression returns compression.type, which is none unless it is set.
 func (c *Config) Compression() codec.Type {
-	t, err := codec.ParseType(get[string](c, "compression.type"))
+	t, err := codec.ParseType(get[string](c.For(Producer), "compression.type"))
 	if err != nil { // unset
 		return codec.None
 	}
@@ -67,12 +67,22 @@ func (c *Config) Compression() codec.Type {
 // keys, each aimed at its own codec.
 func (c *Config) CodecOptions() []codec.Option {
 	var opts []codec.Option
+	if n, ok := lookup[int](c.For(Consumer), "compression.max.decompressed.bytes"); ok {
+		opts = append(opts, codec.WithMaxDecompressedSize(n))
+	}
+	if verify, ok := lookup[bool](c.For(Consumer), "compression.lz4.verify.checksum"); ok && !verify {
+		opts = append(opts, codec.WithoutLZ4ContentChecksum())
+	}
+	c = c.For(Producer)
+	if learn, ok := lookup[bool](c, "compression.learning"); ok && !learn {
+		opts = append(opts, codec.WithoutLearning())
+	}
 	choose := codec.WithProvider
 	if get[bool](c, "compression.service.required") {
 		choose = codec.RequireProvider
 	}
 	for _, t := range compressedTypes {
-		if n, ok := lookup[int](c, codecKey(t, "level")); ok {
+		if n, ok := c.CompressionLevel(t); ok {
 			opts = append(opts, codec.For(t, codec.WithLevel(n)))
 		}
 		if name, ok := lookup[string](c, codecKey(t, "service")); ok {
@@ -82,10 +92,33 @@ func (c *Config) CodecOptions() []codec.Option {
 	if names, ok := lookup[[]string](c, "compression.allowed.providers"); ok {
 		opts = append(opts, codec.WithAllowedProviders(slices.Clone(names)...))
 	}
-	if n, ok := lookup[int](c, "compression.max.decompressed.bytes"); ok {
-		opts = append(opts, codec.WithMaxDecompressedSize(n))
-	}
 	return opts
+}
+
+// CompressionLevel returns the level that is set for t, in Kafka's numbers:
+// that of t's own key, or else what librdkafka's compression.level means for t.
+func (c *Config) CompressionLevel(t codec.Type) (level int, ok bool) {
+	c = c.For(Producer)
+	if level, ok = lookup[int](c, codecKey(t, "level")); ok {
+		return level, true
+	}
+	level, ok = lookup[int](c, "compression.level")
+	// Kafka gives the number 9 to lz4's fast compressor, where librdkafka gives
+	// it the levels below 3.
+	const lz4Fast, lz4FirstSlow = 9, 3
+	switch {
+	case !ok || level < 0:
+		return 0, false
+	case t == codec.Gzip:
+		return min(max(level, 1), 9), true
+	case t == codec.LZ4 && level < lz4FirstSlow:
+		return lz4Fast, true
+	case t == codec.LZ4 && level == lz4Fast:
+		return lz4Fast + 1, true
+	case t == codec.LZ4 || t == codec.Zstd:
+		return level, true
+	}
+	return 0, false
 }
 
 // Codecs returns a new codec.Set that produces with [Config.Compression], made
@@ -99,6 +132,9 @@ func codecKey(t codec.Type, setting string) string {
 }
 
 func (c *Config) checkCompression(l *loader) {
+	if level, ok := lookup[int](c, "compression.level"); ok && level == 0 && c.Compression() == codec.Gzip && !l.has("compression.gzip.level") {
+		l.warn("%s is read as 1: kpress has no gzip level that does not compress", l.entries["compression.level"].label())
+	}
 	allowed, limited := lookup[[]string](c, "compression.allowed.providers")
 	for _, t := range compressedTypes {
 		name, ok := lookup[string](c, codecKey(t, "service"))

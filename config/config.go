@@ -2,13 +2,14 @@
 // the environment, and turns them into options for franz-go, package codec,
 // package producer and package streams.
 //
-// The files are those of Kafka's own tools, with keys and certificates in PEM.
+// The files are those of Kafka's own tools and of librdkafka's.
 // The variable KPRESS_LINGER_MS overrides the key linger.ms, and so on for every
 // key. An empty value unsets its key.
 //
-// A bad value is an error, an unknown key is a warning, and a security setting
-// that cannot be honoured is an error. Passwords and private keys appear in
-// neither, nor when a [Config] is printed.
+// A bad value is an error, and so is a security setting that cannot be honoured.
+// An unknown key is a warning, and so is a number that is moved into the range
+// that kpress can use. Passwords and private keys appear in neither, nor when a
+// [Config] is printed.
 //
 // docs/configuration.md lists the keys.
 package config
@@ -35,6 +36,9 @@ type Config struct {
 	printed  []string       // "key=value", sorted, with secrets hidden
 	warnings []string
 
+	clients map[Client]*Config // for the clients that have prefixed keys
+	topic   map[string]string  // the topic.* keys, without that prefix
+
 	// security returns the TLS and SASL options. As a closure it keeps their
 	// secrets from fmt and from other users of reflection.
 	security func() []kgo.Opt
@@ -47,6 +51,7 @@ type options struct {
 	environ   []string
 	overrides map[string]string
 	logger    *slog.Logger
+	sasl      map[string]SASLFunc // by mechanism
 }
 
 // WithEnv reads KPRESS_* overrides from environ, a list of "NAME=value", in
@@ -56,7 +61,8 @@ func WithEnv(environ []string) Option {
 }
 
 // WithOverrides gives settings that win over the file and the environment, as
-// command-line flags should.
+// command-line flags should. They also win over the same keys with a client's
+// prefix there.
 func WithOverrides(settings map[string]string) Option {
 	return func(o *options) { maps.Copy(o.overrides, settings) }
 }
@@ -98,7 +104,7 @@ func parse(data []byte, linePrefix string, opts []Option) (*Config, error) {
 }
 
 func build(base []entry, opts []Option) (*Config, error) {
-	o := options{environ: os.Environ(), overrides: map[string]string{}}
+	o := options{environ: os.Environ(), overrides: map[string]string{}, sasl: map[string]SASLFunc{}}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -106,26 +112,24 @@ func build(base []entry, opts []Option) (*Config, error) {
 		o.logger = slog.Default()
 	}
 
-	l := &loader{entries: map[string]entry{}}
-	l.merge(base)
-	l.merge(envEntries(o.environ))
-	l.merge(mapEntries(o.overrides))
+	r := new(report)
+	all := sources{report: r, layers: map[string]map[string]entry{}}
+	all.merge(base)
+	all.merge(envEntries(o.environ))
+	all.dropPrefixed(o.overrides)
+	all.merge(mapEntries(o.overrides))
+	c := all.load(o.sasl)
 
-	c := l.parseValues()
-	if len(l.errs) == 0 { // the rules between keys assume good values
-		c.checkProducer(l)
-		c.checkConsumer(l)
-		c.checkCompression(l)
-		c.checkStreams(l)
-		c.security = c.loadSecurity(l)
-	}
-	for _, warning := range l.warnings {
+	for _, warning := range r.warnings {
 		o.logger.Warn("config: " + warning)
 	}
-	if len(l.errs) > 0 {
-		return nil, errors.Join(l.errs...)
+	if len(r.errs) > 0 {
+		return nil, errors.Join(r.errs...)
 	}
-	c.warnings = l.warnings
+	c.warnings = r.warnings
+	for _, client := range c.clients {
+		client.warnings = r.warnings
+	}
 	return c, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"log/slog"
 	"math"
@@ -15,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
 )
@@ -49,6 +50,17 @@ func wantInvalid(t *testing.T, file string, parts ...string) {
 			t.Errorf("%q: error %q lacks %q", file, err, part)
 		}
 	}
+}
+
+// wantWarning wants file to load with just one warning.
+func wantWarning(t *testing.T, file string, parts ...string) *config.Config {
+	t.Helper()
+	c := mustParse(t, file)
+	warnings := c.Warnings()
+	if len(warnings) != 1 || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(warnings[0], part) }) {
+		t.Errorf("%q: warnings %q, want one with %q", file, warnings, parts)
+	}
+	return c
 }
 
 func allOpts(c *config.Config) []kgo.Opt {
@@ -100,6 +112,14 @@ func TestKeysReachTheClient(t *testing.T) {
 		{"enable.idempotence=false\nmax.in.flight=3", kgo.MaxProduceRequestsInflightPerBroker, 3},
 		{"max.in.flight.requests.per.connection=5", kgo.DisableIdempotentWrite, false},
 		{"linger.ms=0", kgo.ProducerLinger, time.Duration(0)},
+		{"linger.ms=0.5", kgo.ProducerLinger, 500 * time.Microsecond},
+		{"queue.buffering.max.kbytes=2048", kgo.MaxBufferedBytes, int64(2 << 20)},
+		{"queue.buffering.max.kbytes=2048\nbuffer.memory=4096", kgo.MaxBufferedBytes, int64(4096)},
+		{"queue.buffering.max.messages=7\nbuffer.memory=4096", kgo.MaxBufferedRecords, int64(7)},
+		{"queue.buffering.max.messages=0", kgo.MaxBufferedRecords, int64(math.MaxInt32)},
+		{"fetch.message.max.bytes=7", kgo.FetchMaxPartitionBytes, int32(7)},
+		{"topic.metadata.refresh.interval.ms=9000", kgo.MetadataMaxAge, 9 * time.Second},
+		{"allow.auto.create.topics=t", kgo.AllowAutoTopicCreation, true},
 		{"batch.size=16384", kgo.RecordPartitioner, nil},
 		{"batch.size=16384", kgo.ProducerBatchMaxBytes, int32(1000012)},
 		{"max.request.size=200000000", kgo.ProducerBatchMaxBytes, int32(200000000)},
@@ -125,6 +145,76 @@ func TestKeysReachTheClient(t *testing.T) {
 			t.Errorf("%q: got %#v, want %#v", tc.file, got, tc.want)
 		}
 	}
+}
+
+func TestNumbersThatJavaAcceptsAreClamped(t *testing.T) {
+	for _, tc := range []struct {
+		file, readAs string
+		opt, want    any
+	}{
+		{"connections.max.idle.ms=-1", "900000", kgo.ConnIdleTimeout, 15 * time.Minute},
+		{"connections.max.idle.ms=0", "900000", kgo.ConnIdleTimeout, 15 * time.Minute},
+		{"connections.max.idle.ms=9223372036854775807", "900000", kgo.ConnIdleTimeout, 15 * time.Minute},
+		{"fetch.max.wait.ms=0", "10", kgo.FetchMaxWait, 10 * time.Millisecond},
+		{"max.request.size=2147483647", "1073741824", kgo.ProducerBatchMaxBytes, int32(1 << 30)},
+		{"linger.ms=900000", "60000", kgo.ProducerLinger, time.Minute},
+		{"linger.ms=60000.5", "60000", kgo.ProducerLinger, time.Minute},
+		{"client.id=" + strings.Repeat("x", 300), "its first 256 bytes", kgo.ClientID, strings.Repeat("x", 256)},
+	} {
+		name, _, _ := strings.Cut(tc.file, "=")
+		c := wantWarning(t, tc.file, name+" (line 1)", "read as "+tc.readAs)
+		if got := newClient(t, c).OptValue(tc.opt); got != tc.want {
+			t.Errorf("%q: got %v, want %v", tc.file, got, tc.want)
+		}
+	}
+	backoff, _ := newClient(t, wantWarning(t, "retry.backoff.ms=0", "read as 1")).OptValue(kgo.RetryBackoffFn).(func(int) time.Duration)
+	if got := backoff(1); got > 2*time.Millisecond {
+		t.Errorf("the first pause is %v", got)
+	}
+	wantInvalid(t, "fetch.max.wait.ms=-1", "fetch.max.wait.ms") // as in Java
+}
+
+func TestResetByDuration(t *testing.T) {
+	for written, want := range map[string]time.Duration{
+		"PT1H": time.Hour, "P2DT3H4M": 51*time.Hour + 4*time.Minute, "pt0.5s": time.Second / 2, "PT1H-1M": 59 * time.Minute, "PT0S": 0,
+	} {
+		if s := mustParse(t, "auto.offset.reset=by_duration:"+written).Streams(); s.AutoOffsetReset != "by_duration" || s.OffsetResetAge != want {
+			t.Errorf("%s: got %q and %v", written, s.AutoOffsetReset, s.OffsetResetAge)
+		}
+	}
+	for _, written := range []string{"", "P", "PT", "P1DT", "1h", "P1W", "-PT1H", "PT-1S"} {
+		wantInvalid(t, "auto.offset.reset=by_duration:"+written, "ISO 8601")
+	}
+
+	cluster := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))
+	defer cluster.Close()
+	client := newClient(t, mustParse(t, "auto.offset.reset=by_duration:PT1H\nbootstrap.servers="+cluster.ListenAddrs()[0]))
+	for _, age := range []time.Duration{2 * time.Hour, time.Minute} {
+		if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Timestamp: time.Now().Add(-age)}).FirstErr(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	client.AddConsumeTopics("t")
+	if records := client.PollFetches(t.Context()).Records(); len(records) != 1 || records[0].Offset != 1 {
+		t.Errorf("got %v, want only the recent record", records)
+	}
+}
+
+func TestPartitioner(t *testing.T) {
+	const n = 7
+	cluster := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(n, "t"))
+	defer cluster.Close()
+	client := newClient(t, mustParse(t, "partitioner=consistent_random\nlinger.ms=0\nbootstrap.servers="+cluster.ListenAddrs()[0]))
+	for i := range 20 {
+		r := &kgo.Record{Topic: "t", Key: fmt.Append(nil, i)}
+		if err := client.ProduceSync(t.Context(), r).FirstErr(); err != nil || r.Partition != int32(crc32.ChecksumIEEE(r.Key)%n) {
+			t.Errorf("key %s went to %d, error %v", r.Key, r.Partition, err)
+		}
+	}
+	if name, _ := mustParse(t, "partitioner.ignore.keys=true").Partitioner(); name != "random" {
+		t.Errorf("partitioner.ignore.keys gave %q", name)
+	}
+	wantInvalid(t, "partitioner=crc", "consistent_random")
 }
 
 func TestBackoff(t *testing.T) {
@@ -183,12 +273,29 @@ func TestUnknownKeys(t *testing.T) {
 	}
 }
 
+func TestSuggestionsAreNear(t *testing.T) {
+	for file, want := range map[string]string{
+		"basic.auth.user.info=u:p": "unknown key basic.auth.user.info (line 1) is ignored",
+		"schema.registry.url=x":    "unknown key schema.registry.url (line 1) is ignored",
+		"topic.name=orders":        "unknown key topic.name (line 1) is ignored",
+		"colour=red":               "unknown key colour (line 1) is ignored",
+		"producer.lingr.ms=5":      "unknown key producer.lingr.ms (line 1) is ignored; the nearest known one is producer.linger.ms",
+		"request.timeout=5":        "unknown key request.timeout (line 1) is ignored; the nearest known one is request.timeout.ms",
+		"debug=all":                "debug (line 1) has no effect in kpress",
+		"consumer.check.crcs=true": "consumer.check.crcs (line 1) has no effect in kpress",
+	} {
+		if got := mustParse(t, file).Warnings(); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q", file, got)
+		}
+	}
+}
+
 func TestPrecedence(t *testing.T) {
 	t.Setenv("KPRESS_CLIENT_ID", "env")
 	t.Setenv("KPRESS_GROUP_ID", "env")
 	t.Setenv("KPRESS_STATE_DIR", "")
 	t.Setenv("KPRESS_COMPRESSION_CODEC", "zstd")
-	for _, other := range []string{"PROVIDERS", "LIBRARY_PATH", "BROKERS", "CORPUS", "REQUIRE_NATIVE", "QAT", "QATSIM_PANEL", "KAFKA_PORT", "TEST_ANY"} {
+	for _, other := range []string{"PROVIDERS", "LIBRARY_PATH", "BROKERS", "CORPUS", "REQUIRE_NATIVE", "QAT", "QATSIM_PANEL", "QAT_VERIFY", "KAFKA_PORT", "TEST_ANY"} {
 		t.Setenv("KPRESS_"+other, "go")
 	}
 	path := writeFile(t, "client.id=file\ngroup.id=file\nstate.dir=file\ncompression.type=gzip\napplication.id=first\napplication.id=last")
@@ -261,53 +368,22 @@ func TestStreams(t *testing.T) {
 	}
 }
 
+func TestFilesOfKafkaStreams(t *testing.T) {
+	if s := mustParse(t, "errors.dead.letter.queue.topic.name=dead").Streams(); s.ErrorPolicy != "dead_letter" {
+		t.Errorf("a dead-letter topic alone gave the policy %q", s.ErrorPolicy)
+	}
+	wantWarning(t, "errors.dead.letter.queue.topic.name=dead\nerrors.policy=skip", "no effect", "skip")
+	c := mustParse(t, `
+		default.client.supplier=org.apache.kafka.streams.processor.internals.DefaultKafkaClientSupplier
+		application.server=http://host:8080`)
+	if name, _ := c.DefaultClientSupplier(); name != "default" || c.Streams().ApplicationServer != "host:8080" {
+		t.Errorf("got the supplier %q and %+v", name, c.Streams())
+	}
+}
+
 func TestZeroConfig(t *testing.T) {
 	var c config.Config
 	if opts := allOpts(&c); len(opts) > 0 || c.Streams() != (config.Streams{}) || c.Compression() != codec.None {
 		t.Errorf("got %d options, %+v and %v", len(opts), c.Streams(), c.Compression())
-	}
-}
-
-// "extra" is a provider that no host can run.
-func init() {
-	accel.Register(accel.Provider{
-		Name:          "extra",
-		Type:          accel.Gzip,
-		Probe:         func() (string, error) { return "", errors.New("no such device") },
-		NewCompressor: func(int) (accel.Compressor, error) { return nil, accel.ErrDeclined },
-	})
-}
-
-func TestCodecs(t *testing.T) {
-	quiet := codec.WithLogger(slog.New(slog.DiscardHandler))
-	var src []byte
-	for i := range 5000 {
-		src = fmt.Appendf(src, "record %d of %d\n", i*i%977, i)
-	}
-	compress := func(settings string) (*codec.Set, []byte) {
-		set, err := mustParse(t, "compression.type=GZIP\n"+settings).Codecs(quiet)
-		if err != nil {
-			t.Fatal(err)
-		}
-		out, err := set.Producer().Compress(nil, src)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return set, out
-	}
-	_, fast := compress("compression.gzip.level=1\ncompression.zstd.level=19\ncompression.gzip.provider=extra")
-	set, small := compress("compression.gzip.level=9\ncompression.max.decompressed.bytes=100\ncompression.allowed.providers=go")
-	if len(small) >= len(fast) {
-		t.Errorf("level 9 gave %d bytes and level 1 gave %d", len(small), len(fast))
-	}
-	if _, err := set.Codec(codec.Gzip).Decompress(nil, small); !errors.Is(err, codec.ErrTooLarge) {
-		t.Errorf("past the limit: %v", err)
-	}
-	if chain := set.Codec(codec.Gzip).Stats().Decompress; len(chain) != 1 {
-		t.Errorf("providers: %+v", chain)
-	}
-	_, err := mustParse(t, "compression.gzip.service=extra\ncompression.service.required=true").Codecs(quiet)
-	if !errors.Is(err, codec.ErrUnavailable) {
-		t.Errorf("a required provider: %v", err)
 	}
 }

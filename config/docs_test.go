@@ -15,8 +15,10 @@ func TestDocsListEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	var documented, known []string
-	for _, row := range regexp.MustCompile("(?m)^\\| (`[a-z][^|]*`) \\|").FindAllStringSubmatch(string(page), -1) {
-		documented = append(documented, strings.ReplaceAll(row[1], "`", ""))
+	for _, table := range regexp.MustCompile(`(?m)^\| Key \|.*\n(\|.*\n)+`).FindAllString(strings.ReplaceAll(string(page), "\r", ""), -1) {
+		for _, row := range regexp.MustCompile("(?m)^\\| (`[^|]*`) \\|").FindAllStringSubmatch(table, -1) {
+			documented = append(documented, strings.ReplaceAll(row[1], "`", ""))
+		}
 	}
 	for _, k := range keys {
 		known = append(known, strings.Join(k.names(), ", "))

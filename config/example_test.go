@@ -1,10 +1,12 @@
 package config_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/aws"
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/config"
@@ -48,4 +50,19 @@ func Example() {
 
 	fmt.Println(codecs.Producer().Type(), client.OptValue(kgo.ProducerLinger))
 	// Output: gzip 20ms
+}
+
+// The file names AWS_MSK_IAM, and the program supplies it.
+func ExampleWithSASL() {
+	credentials := func(context.Context) (aws.Auth, error) {
+		// A real program asks the AWS SDK's credentials provider here.
+		return aws.Auth{AccessKey: "id", SecretKey: "secret"}, nil
+	}
+	iam := aws.ManagedStreamingIAM(credentials) // franz-go's pkg/sasl/aws
+	cfg, err := config.Load("testdata/msk.properties", config.WithSASL(iam))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(cfg)
+	// Output: {sasl.jaas.config=[hidden], sasl.mechanism=AWS_MSK_IAM, security.protocol=SASL_SSL}
 }

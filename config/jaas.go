@@ -11,49 +11,54 @@ import (
 // be the password.
 var (
 	errJAASSyntax = errors.New(`use the form org.apache.kafka.common.security.scram.ScramLoginModule required username="..." password="...";`)
-	errJAASModule = errors.New("kpress cannot honour this login module; it knows Kafka's PlainLoginModule and ScramLoginModule")
-	errJAASOption = errors.New("kpress cannot honour one of its options; it knows username, password and, for SCRAM, tokenauth")
+	errJAASQuotes = errors.New(`it has curly quotes, as word processors and web pages write them; retype them as straight ones (")`)
+)
+
+const (
+	jaasGap     = `(?:\s|/\*(?s:.*?)\*/|//.*)` // space or a comment
+	curlyQuotes = "“”„‘’‚«»"
 )
 
 var (
-	jaasModule = regexp.MustCompile(`^([\w.$]+)\s+(?i:required|requisite|sufficient|optional)`)
-	jaasOption = regexp.MustCompile(`^\s*([\w.]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"'][^\s;]*))`)
-	jaasEnd    = regexp.MustCompile(`^\s*;?$`)
+	jaasStart  = regexp.MustCompile(`^` + jaasGap + `*`)
+	jaasModule = regexp.MustCompile(`^([\w.$]+)` + jaasGap + `+(?i:required|requisite|sufficient|optional)`)
+	jaasOption = regexp.MustCompile(`^([\w.$-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"'][^\s;]*))`)
 	jaasEscape = regexp.MustCompile(`\\(?:[0-3][0-7]{2}|[0-7]{1,2}|.)`)
 )
 
-// parseJAAS reads one login module with its options.
-func parseJAAS(value string) (login, error) {
-	var who login
+// A jaas is the login module of sasl.jaas.config, with its options.
+type jaas struct {
+	module  string
+	options map[string]string
+}
+
+// className drops the package from a Java class's name, since shaded jars change it.
+func className(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
+
+func parseJAAS(value string) (jaas, error) {
+	malformed := errJAASSyntax
+	if strings.ContainsAny(value, curlyQuotes) {
+		malformed = errJAASQuotes
+	}
+	skipGap := func(s string) string { return s[len(jaasStart.FindString(s)):] }
+
+	value = skipGap(value)
 	m := jaasModule.FindStringSubmatch(value)
 	if m == nil {
-		return login{}, errJAASSyntax
+		return jaas{}, malformed
 	}
-	switch m[1][strings.LastIndexByte(m[1], '.')+1:] { // shaded jars change the package
-	case "PlainLoginModule":
-		who.module = "PLAIN"
-	case "ScramLoginModule":
-		who.module = "SCRAM"
-	default:
-		return login{}, errJAASModule
-	}
-	for value = value[len(m[0]):]; !jaasEnd.MatchString(value); value = value[len(m[0]):] {
-		if m = jaasOption.FindStringSubmatch(value); m == nil {
-			return login{}, errJAASSyntax
+	j := jaas{module: m[1], options: map[string]string{}}
+	for value = skipGap(value[len(m[0]):]); value != "" && value[0] != ';'; value = skipGap(value[len(m[0]):]) {
+		if m = jaasOption.FindStringSubmatch(value); m == nil || strings.IndexAny(m[4], curlyQuotes) == 0 {
+			return jaas{}, malformed
 		}
-		switch option := jaasEscape.ReplaceAllStringFunc(m[2]+m[3], unescapeJAAS) + m[4]; {
-		case m[1] == "username":
-			who.user = option
-		case m[1] == "password":
-			who.password = option
-		case m[1] == "tokenauth" && who.module == "SCRAM":
-			who.token = strings.EqualFold(option, "true")
-		case m[1] == "serviceName": // for Kerberos, but often copied along
-		default:
-			return login{}, errJAASOption
-		}
+		j.options[m[1]] = jaasEscape.ReplaceAllStringFunc(m[2]+m[3], unescapeJAAS) + m[4]
 	}
-	return who, nil
+	// A '#' comment is not Java's, but its meaning is plain.
+	if rest := skipGap(strings.TrimPrefix(value, ";")); rest != "" && rest[0] != '#' {
+		return jaas{}, errJAASSyntax
+	}
+	return j, nil
 }
 
 // unescapeJAAS reads an escape as Java's StreamTokenizer does.
@@ -65,4 +70,25 @@ func unescapeJAAS(escape string) string {
 		return "\a\b\f\n\r\t\v"[i : i+1]
 	}
 	return escape[1:]
+}
+
+// jaasWord matches the start of a line that is part of a JAAS value.
+var jaasWord = regexp.MustCompile(`^(username|password|tokenauth|serviceName|client(Id|Secret)|scope|extension_\w+|aws[A-Z]\w+|required;?|[\w.$]+LoginModule|;)$`)
+
+// skipBrokenJAAS rejects a sasl.jaas.config that goes on in the following
+// entries for want of backslashes, and returns how many those are.
+func (r *report) skipBrokenJAAS(e entry, following []entry) (skipped int) {
+	for last := e; skipped < len(following) && !strings.HasSuffix(last.value, ";"); skipped++ {
+		if last = following[skipped]; !jaasWord.MatchString(last.key) {
+			break
+		}
+	}
+	switch {
+	case skipped == 0:
+	case following[0].afterEscapedSpace:
+		r.reject(e.label(), "its value goes on in the next line, but %s", spaceAfterBackslash)
+	default:
+		r.reject(e.label(), "its value goes on in the next line; put it on one line, or end each line but the last with a backslash")
+	}
+	return skipped
 }

@@ -6,32 +6,43 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
-// A loader gathers entries and what is wrong with them. Unlike a Config, it
-// holds secrets.
-type loader struct {
-	entries  map[string]entry // by their keys' main names
+// A report gathers what is wrong with a configuration. It drops repeats, since
+// a setting is checked for each client that inherits it.
+type report struct {
 	warnings []string
 	errs     []error
+	failures int // counts repeats too
 }
 
 // maxMessages keeps the wrong file from flooding a log.
 const maxMessages = 50
 
-func (l *loader) warn(format string, args ...any) {
-	if len(l.warnings) < maxMessages {
-		l.warnings = append(l.warnings, fmt.Sprintf(format, args...))
+func (r *report) warn(format string, args ...any) {
+	warning := fmt.Sprintf(format, args...)
+	if len(r.warnings) < maxMessages && !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
 	}
 }
 
-func (l *loader) reject(label, format string, args ...any) {
-	if len(l.errs) < maxMessages {
-		l.errs = append(l.errs, fmt.Errorf("%w %s: %w", ErrInvalid, label, fmt.Errorf(format, args...)))
+func (r *report) reject(label, format string, args ...any) {
+	r.add(fmt.Errorf("%w %s: %w", ErrInvalid, label, fmt.Errorf(format, args...)))
+}
+
+func (r *report) add(err error) {
+	r.failures++
+	if len(r.errs) < maxMessages && !slices.ContainsFunc(r.errs, func(e error) bool { return e.Error() == err.Error() }) {
+		r.errs = append(r.errs, err)
 	}
+}
+
+// A loader holds one client's settings while they are checked. Unlike a Config,
+// it holds secrets.
+type loader struct {
+	*report
+	entries map[string]entry // by their keys' main names
+	sasl    *suppliedSASL
 }
 
 // fail reports a fault of the named key, whether or not it is set.
@@ -47,98 +58,6 @@ func (l *loader) has(name string) bool {
 	return ok
 }
 
-// merge lays one source over the earlier ones. As in Java, a key's last value
-// wins, and space around a value is dropped.
-func (l *loader) merge(source []entry) {
-	seen := map[string]entry{}
-	var unknown []entry
-	for _, e := range source {
-		e.value = strings.TrimSpace(e.value)
-		k, ok := keyByName(e.key)
-		if !ok {
-			unknown = append(unknown, e)
-			continue
-		}
-		if other, ok := seen[k.name]; ok && other.key != e.key && other.value != "" {
-			if e.value == "" {
-				continue
-			}
-			if other.value != e.value {
-				l.reject(e.label(), "it means the same as %s but has another value; keep one", other.label())
-			}
-		}
-		seen[k.name] = e
-		if e.value == "" && k.name != hostnameCheckKey {
-			delete(l.entries, k.name)
-		} else {
-			l.entries[k.name] = e
-		}
-	}
-	for _, e := range unknown {
-		l.unknown(e)
-	}
-}
-
-var (
-	// securityKey matches keys about a Kafka client's security, with or without
-	// one of Kafka Streams' client prefixes.
-	securityKey = regexp.MustCompile(`^(?i)((admin|producer|((main|restore|global)\.)?consumer)\.)?(ssl|tls|sasl|security|enable[._-](ssl|sasl)|config\.providers)([._-]|$)`)
-	// plausibleKey matches what is safe to quote. A stray line may be part of
-	// a password or of a private key.
-	plausibleKey = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,30}(\.[A-Za-z0-9_-]{1,30}){1,9}$`)
-	// runsOnFromPassword matches a line whose separator was mistyped.
-	runsOnFromPassword = regexp.MustCompile(`(?i)password.`)
-)
-
-// typo is the most edits at which a key is taken for a slip of the hand.
-const typo = 2
-
-// unknown reports an entry that matches no key.
-func (l *loader) unknown(e entry) {
-	if hint, ok := unsupported[e.key]; ok {
-		if e.value != "" {
-			l.reject(e.label(), "%s", hint)
-		}
-		return
-	}
-	if slices.Contains(javaOnly, e.key) {
-		l.warn("%s has no effect in kpress", e.label())
-		return
-	}
-	near, distance := nearest(e.key)
-	slip := distance <= typo
-	label, suggestion := e.label(), near
-	quotable := slip || e.value != "" && plausibleKey.MatchString(e.key) && !runsOnFromPassword.MatchString(e.key)
-	if strings.HasPrefix(e.origin, envPrefix) {
-		suggestion = envPrefix + strings.ToUpper(strings.ReplaceAll(near, ".", "_"))
-	} else if !quotable && e.origin != "" {
-		label = "at " + e.origin
-	}
-	if e.value != "" && (securityKey.MatchString(e.key) || slip && securityKey.MatchString(near)) {
-		l.reject(label, "kpress cannot honour this security setting; the nearest that it knows is %s", suggestion)
-		return
-	}
-	l.warn("unknown key %s is ignored; the nearest known one is %s", label, suggestion)
-}
-
-// nearest returns the known name that takes the fewest edits to reach.
-func nearest(name string) (best string, distance int) {
-	const longest = 64 // no known name is as long, and the cost grows with it
-	name = strings.ToLower(name[:min(len(name), longest)])
-	distance = 2 * longest
-	for _, k := range keys {
-		for _, known := range k.names() {
-			if max(len(known)-len(name), len(name)-len(known)) >= distance {
-				continue
-			}
-			if d := levenshtein.ComputeDistance(name, known); d < distance {
-				best, distance = known, d
-			}
-		}
-	}
-	return best, distance
-}
-
 // parseValues checks each entry by itself.
 func (l *loader) parseValues() *Config {
 	c := &Config{values: map[string]any{}}
@@ -149,20 +68,23 @@ func (l *loader) parseValues() *Config {
 			c.printed = append(c.printed, name+"="+hidden)
 			continue
 		}
-		if swallowed.MatchString(e.value) {
-			l.fail(name, "its value holds a security setting or a private key; a backslash at the end of a line joins the next to it")
+		shown, ok := l.printable(e)
+		if !ok {
 			continue
-		}
-		shown := e.value
-		if mayHoldSecret.MatchString(shown) {
-			shown = hidden
 		}
 		v, err := k.parse(e.value)
 		if err != nil {
 			l.fail(name, "%s is not valid; %w", quote(shown), err)
 			continue
 		}
+		if a, ok := v.(adjusted); ok {
+			l.warn("%s is %s, which kpress cannot use; it is read as %s", e.label(), quote(shown), a.shown)
+			v = a.value
+		}
 		c.values[name] = v
+		if k.fallbackFor != "" && !l.has(k.fallbackFor) {
+			c.values[k.fallbackFor] = v
+		}
 		c.printed = append(c.printed, name+"="+shown)
 	}
 	return c
@@ -173,10 +95,23 @@ const hidden = "[hidden]"
 var (
 	// swallowed matches a value that has taken in a line about security, or is
 	// a private key in place of its path.
-	swallowed = regexp.MustCompile(`(sasl\.password|sasl\.jaas\.config|security\.protocol)[\s=:]|PRIVATE KEY-`)
+	swallowed = regexp.MustCompile(`((sasl|ssl\.\w+)\.password|client\.secret|sasl\.jaas\.config|security\.protocol)[\s=:]|PRIVATE KEY-`)
 	// mayHoldSecret matches a value that is better not shown, such as a URL with a user.
 	mayHoldSecret = regexp.MustCompile(`(?i)password|secret|@`)
 )
+
+// printable returns e's value as it may be shown. It rejects a value that has
+// swallowed a secret.
+func (r *report) printable(e entry) (shown string, ok bool) {
+	switch {
+	case swallowed.MatchString(e.value):
+		r.reject(e.label(), "its value holds a security setting or a private key; a backslash at the end of a line joins the next to it")
+		return "", false
+	case mayHoldSecret.MatchString(e.value):
+		return hidden, true
+	}
+	return e.value, true
+}
 
 func quote(value string) string {
 	const longest = 100

@@ -9,8 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 // loadSecurity reads the TLS files and the credentials, and returns a function
@@ -51,48 +49,5 @@ func (c *Config) loadSecurity(l *loader) func() []kgo.Opt {
 			opts = append(opts, kgo.SASL(mechanism))
 		}
 		return opts
-	}
-}
-
-// A login is who to authenticate as.
-type login struct {
-	module         string // "PLAIN" or "SCRAM" from JAAS, else empty
-	user, password string
-	token          bool // a delegation token
-}
-
-func (c *Config) loadSASL(l *loader) sasl.Mechanism {
-	var who login
-	if l.has("sasl.jaas.config") {
-		var err error
-		if who, err = parseJAAS(l.entries["sasl.jaas.config"].value); err != nil {
-			l.fail("sasl.jaas.config", "%w", err)
-			return nil
-		}
-	}
-	// These win, so that the password can come from the environment.
-	who.user = cmp.Or(l.entries["sasl.username"].value, who.user)
-	who.password = cmp.Or(l.entries["sasl.password"].value, who.password)
-	if who.user == "" || who.password == "" {
-		l.fail("security.protocol", "SASL needs a user name and a password, in sasl.jaas.config or in sasl.username and sasl.password")
-		return nil
-	}
-
-	name := get[string](c, "sasl.mechanism")
-	if name != "" && !strings.HasPrefix(name, who.module) {
-		l.fail("sasl.mechanism", "%s does not go with the %s login module of sasl.jaas.config", name, who.module)
-		return nil
-	}
-	scramAuth := scram.Auth{User: who.user, Pass: who.password, IsToken: who.token}
-	switch name {
-	case "PLAIN":
-		return plain.Auth{User: who.user, Pass: who.password}.AsMechanism()
-	case "SCRAM-SHA-256":
-		return scramAuth.AsSha256Mechanism()
-	case "SCRAM-SHA-512":
-		return scramAuth.AsSha512Mechanism()
-	default:
-		l.fail("sasl.mechanism", "SASL needs it; choose one of PLAIN, SCRAM-SHA-256, SCRAM-SHA-512")
-		return nil
 	}
 }

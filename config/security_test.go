@@ -8,14 +8,19 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/kpress-go/kpress/config"
 )
@@ -72,16 +77,23 @@ func TestTLSVerifiesTheBroker(t *testing.T) {
 	broker, misnamed := newIdentity(t, loopback), newIdentity(t, elsewhere)
 	const ssl = "security.protocol=ssl\n"
 	trust := func(id identity) string { return ssl + "ssl.truststore.location=" + writeFile(t, id.cert) + "\n" }
+	folder := filepath.Dir(writeFile(t, broker.cert))
+	if err := errors.Join(os.Mkdir(folder+"/sub", 0o700), os.WriteFile(folder+"/README", []byte("text"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
 	windows := "\ufeff" + strings.ReplaceAll(misnamed.cert+broker.cert, "\n", "\r\n")
 	checkConnections(t, map[string]string{
-		trust(broker) + "ssl.truststore.type=PEM":                  "",
-		ssl + "ssl.ca.location=" + writeFile(t, windows):           "",
-		ssl + "ssl.truststore.certificates=" + inline(broker.cert): "",
-		trust(broker) + "ssl.enabled.protocols=TLSv1.2,TLSv1.1":    "",
-		trust(broker) + "ssl.enabled.protocols=TLSv1.3":            "protocol version",
-		ssl + "enable.ssl.certificate.verification=false":          "",
-		ssl:             "failed to verify certificate",
-		trust(misnamed): "failed to verify certificate",
+		trust(broker) + "ssl.truststore.type=PEM":                                   "",
+		ssl + "ssl.ca.location=" + writeFile(t, windows):                            "",
+		ssl + "ssl.truststore.certificates=" + inline(broker.cert):                  "",
+		trust(broker) + "ssl.enabled.protocols=TLSv1.2,TLSv1.1":                     "",
+		trust(broker) + "ssl.enabled.protocols=TLSv1.3":                             "protocol version",
+		ssl + "enable.ssl.certificate.verification=false":                           "",
+		ssl + "ssl.ca.location=" + filepath.ToSlash(folder):                         "",
+		ssl + "ssl.ca.location=" + writeFile(t, string(broker.pair.Certificate[0])): "",
+		ssl + "ssl.ca.location=probe":                                               "failed to verify certificate",
+		ssl:                                                                         "failed to verify certificate",
+		trust(misnamed):                                                             "failed to verify certificate",
 	}, kfake.TLS(&tls.Config{Certificates: []tls.Certificate{broker.pair}, MaxVersion: tls.VersionTLS12}))
 
 	checkConnections(t, map[string]string{
@@ -122,14 +134,67 @@ func jaas(module, options string) string {
 func TestSASL(t *testing.T) {
 	const awkward = `a "b';${c}\d`
 	checkConnections(t, map[string]string{
-		withSASL("PLAIN", jaas(plainModule, `username="plain" password="a \\"b';${c}\\\\d";`)):                   "",
-		withSASL("plain", jaas(plainModule, "\\\n  username = 'plain' \\\n"+`password='\\141 "b\\';${c}\\\\d'`)): "",
-		withSASL("PLAIN", "sasl.username=plain\nsasl.password=a \"b';${c}\\\\d  "):                               "",
-		withSASL("SCRAM-SHA-256", jaas(scramModule, `username=small password=pw;`)):                              "",
-		withSASL("SCRAM-SHA-512", jaas(scramModule, `username="large" password="old";`)+"\nsasl.password=pw"):    "",
-		withSASL("SCRAM-SHA-512", jaas(scramModule, `username="large" password="old";`)):                         "EOF",
+		withSASL("PLAIN", jaas(plainModule, `username="plain" password="a \\"b';${c}\\\\d";`)):                        "",
+		withSASL("plain", jaas(plainModule, "\\\n  username = 'plain' \\\n"+`password='\\141 "b\\';${c}\\\\d'`)):      "",
+		withSASL("PLAIN", "sasl.username=plain\nsasl.password=a \"b';${c}\\\\d  "):                                    "",
+		withSASL("SCRAM-SHA-256", jaas(scramModule, `/* a "b" */ username="small" debug=true password="pw"; // new`)): "",
+		withSASL("SCRAM-SHA-256", "sasl.kerberos.service.name=kafka\nsasl.username=small\nsasl.password=pw"):          "",
+		withSASL("SCRAM-SHA-256", jaas(scramModule, `username=small password=pw;`)):                                   "",
+		withSASL("SCRAM-SHA-512", jaas(scramModule, `username="large" password="old";`)+"\nsasl.password=pw"):         "",
+		withSASL("SCRAM-SHA-512", jaas(scramModule, `username="large" password="old";`)):                              "EOF",
 	}, kfake.EnableSASL(), kfake.Superuser("PLAIN", "plain", awkward),
 		kfake.Superuser("SCRAM-SHA-256", "small", "pw"), kfake.Superuser("SCRAM-SHA-512", "large", "pw"))
+}
+
+func TestJAASMistakesAreNamed(t *testing.T) {
+	for options, want := range map[string]string{
+		`username=“u” password=“p”;`:                  "curly quotes",
+		`username="u" password=‘p q’;`:                "curly quotes",
+		`username="u" password="p”;`:                  "curly quotes",
+		"\nusername=\"u\"\npassword=\"p\";":           "end each line but the last with a backslash",
+		"\\\n  username=\"u\"\n  password=\"p\";":     "end each line but the last with a backslash",
+		"\\ \n  username=\"u\" \\\n  password=\"p\";": "only if no space follows",
+	} {
+		file := withSASL("PLAIN", jaas(plainModule, options))
+		wantInvalid(t, file, "sasl.jaas.config (line 3)", want)
+		if _, err := parse(file); strings.Contains(fmt.Sprint(err), "\n") {
+			t.Errorf("%q blames more than one key: %v", file, err)
+		}
+	}
+	wantInvalid(t, withSASL("PLAIN", "sasl.jaas.config=\n"+plainModule+" required\nusername=u password=p;"), "sasl.jaas.config (line 3)", "next line")
+	mustParse(t, withSASL("PLAIN", jaas(plainModule, `username="u" password="“p”";`))) // inside straight quotes they are text
+}
+
+func TestSuppliedMechanism(t *testing.T) {
+	cluster := kfake.MustCluster(kfake.NumBrokers(1), kfake.EnableSASL(), kfake.Superuser("PLAIN", "u", "p"))
+	defer cluster.Close()
+	servers := "bootstrap.servers=" + cluster.ListenAddrs()[0] + "\n"
+	fromCode := plain.Auth{User: "u", Pass: "p"}.AsMechanism()
+	ping := func(file string, opt config.Option) {
+		t.Helper()
+		if err := newClient(t, mustParse(t, servers+file, opt)).Ping(t.Context()); err != nil {
+			t.Errorf("%q: %v", file, err)
+		}
+	}
+	ping(withSASL("PLAIN", ""), config.WithSASL(fromCode))
+	ping(withSASL("PLAIN", "sasl.username=u\nsasl.password=p"), config.WithSASLFunc("PLAIN", func(config.Login) (sasl.Mechanism, error) {
+		return nil, errors.ErrUnsupported
+	}))
+	custom := withSASL("custom", jaas("com.example.Module", "token=hunter2;")+"\nsasl.client.callback.handler.class=H\nsasl.username=u")
+	ping(custom, config.WithSASLFunc("CUSTOM", func(l config.Login) (sasl.Mechanism, error) {
+		got := fmt.Sprintln(l.Module, l.Option("token"), l.Setting("sasl.client.callback.handler.class"), l.Setting("sasl.username"))
+		if got != "com.example.Module hunter2 H u\n" || strings.Contains(fmt.Sprintf("%+v %#[1]v", l), "hunter2") {
+			t.Errorf("the login gave %q, and printed as %+v", got, l)
+		}
+		return fromCode, nil
+	}))
+	_, err := parse(custom, config.WithSASLFunc("CUSTOM", func(config.Login) (sasl.Mechanism, error) { return nil, os.ErrPermission }))
+	if !errors.Is(err, os.ErrPermission) || !errors.Is(err, config.ErrInvalid) {
+		t.Errorf("a failing function: %v", err)
+	}
+	if _, err := parse(custom, config.WithSASL(fromCode)); !errors.Is(err, config.ErrInvalid) {
+		t.Errorf("a mechanism of another name: %v", err)
+	}
 }
 
 func TestSecurityIsNeverIgnored(t *testing.T) {
@@ -137,37 +202,40 @@ func TestSecurityIsNeverIgnored(t *testing.T) {
 	const ssl = "security.protocol=SSL\n"
 	encrypted := strings.ReplaceAll(id.key, "PRIVATE", "ENCRYPTED PRIVATE")
 	for file, want := range map[string]string{
-		"security.protocol=TLS":                                                       "PLAINTEXT, SSL, SASL_PLAINTEXT, SASL_SSL",
-		"securty.protocol=SSL":                                                        "nearest that it knows is security.protocol",
-		"SECURITY_PROTOCOL=SSL":                                                       "security.protocol",
-		"producer.security.protocol=SSL":                                              "cannot honour",
-		"bootstrap.servers=SASL_SSL://a:1":                                            "asks for TLS",
-		"ssl.truststore.location=ca.pem":                                              "PLAINTEXT, which would ignore it",
-		ssl + "sasl.username=u":                                                       "SSL, which would ignore it",
-		"state.dir=C:\\\nsecurity.protocol=SSL":                                       "joins the next",
-		"config.providers=file":                                                       "KPRESS_SASL_PASSWORD",
-		ssl + "ssl.crl.location=crl.pem":                                              "cannot honour",
-		ssl + "ssl.cipher.suites=TLS_AES_128":                                         "cipher suites",
-		ssl + "ssl.enabled.protocols=TLSv1.1":                                         "TLSv1.2",
-		ssl + "ssl.truststore.type=JKS":                                               "keytool",
-		ssl + "ssl.truststore.password=changeit":                                      "openssl pkcs12",
-		ssl + "ssl.key.password=changeit":                                             "openssl pkey",
-		ssl + "ssl.ca.location=no/such/file":                                          "no/such/file",
-		ssl + "ssl.ca.pem=" + inline(id.key):                                          "no valid certificate",
-		ssl + "ssl.key.pem=" + inline(id.key):                                         "needs its certificate",
-		ssl + "ssl.key.pem=" + inline(encrypted):                                      "encrypted",
-		ssl + "ssl.ca.pem=x\nssl.ca.location=y":                                       "keep one",
-		ssl + "ssl.certificate.pem=" + inline(id.cert):                                "needs its key",
-		ssl + "ssl.keystore.location=" + writeFile(t, other.key+id.cert):              "does not match",
-		ssl + "ssl.truststore.location=" + writeFile(t, "\xfe\xed\xfe\xed\x00\x00"):   "PEM only",
-		withSASL("GSSAPI", ""):                                                        "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512",
-		withSASL("PLAIN", "sasl.kerberos.service.name=kafka"):                         "cannot honour",
-		withSASL("PLAIN", "sasl.username=u"):                                          "a password",
-		withSASL("", "sasl.username=u\nsasl.password=p"):                              "sasl.mechanism",
-		withSASL("PLAIN", jaas(scramModule, "username=u password=p;")):                "does not go with",
-		withSASL("PLAIN", jaas("com.sun.security.auth.module.Krb5LoginModule", ";")):  "login module",
-		withSASL("PLAIN", jaas(plainModule, "username=u password=p extension=x;")):    "options",
-		withSASL("PLAIN", jaas(plainModule, "username=u password=p; Other required")): "use the form",
+		ssl + "ssl.truststore.type=BCFKS":                                                     "PEM, JKS, PKCS12",
+		ssl + "ssl.keystore.password=changeit":                                                "needs its store",
+		ssl + "ssl.certificate.pem=" + inline(id.cert) + "\nssl.key.pem=" + inline(encrypted): "ssl.key.password is wrong or missing",
+		ssl + "ssl.truststore.location=" + writeFile(t, "\xfe\xed\xfe\xed\x00\x00"):           "damaged",
+		ssl + "ssl.truststore.location=" + writeFile(t, "\xce\xce\xce\xce"):                   "not PEM, JKS or PKCS12",
+		ssl + "ssl.ca.location=" + filepath.ToSlash(t.TempDir()):                              "no file in",
+		"producer.ssl.crl.location=crl.pem":                                                   "cannot honour",
+		"producer.sasl.username=u":                                                            "PLAINTEXT, which would ignore it",
+		withSASL("PLAIN", "sasl.login.class=com.example.Login"):                               "cannot honour",
+		withSASL("PLAIN", "sasl.login.callback.handler.class=com.example.Handler"):            "config.WithSASL",
+		withSASL("AWS_MSK_IAM", ""):                                                           "config.WithSASL",
+		"security.protocol=TLS":                                                               "PLAINTEXT, SSL, SASL_PLAINTEXT, SASL_SSL",
+		"securty.protocol=SSL":                                                                "nearest that it knows is security.protocol",
+		"SECURITY_PROTOCOL=SSL":                                                               "security.protocol",
+		"bootstrap.servers=SASL_SSL://a:1":                                                    "asks for TLS",
+		"ssl.truststore.location=ca.pem":                                                      "PLAINTEXT, which would ignore it",
+		ssl + "sasl.username=u":                                                               "SSL, which would ignore it",
+		"state.dir=C:\\\nsecurity.protocol=SSL":                                               "joins the next",
+		"config.providers=file":                                                               "KPRESS_SASL_PASSWORD",
+		ssl + "ssl.crl.location=crl.pem":                                                      "cannot honour",
+		ssl + "ssl.cipher.suites=TLS_AES_128":                                                 "cipher suites",
+		ssl + "ssl.enabled.protocols=TLSv1.1":                                                 "TLSv1.2",
+		ssl + "ssl.ca.location=no/such/file":                                                  "no/such/file",
+		ssl + "ssl.ca.pem=" + inline(id.key):                                                  "no valid certificate",
+		ssl + "ssl.key.pem=" + inline(id.key):                                                 "needs its certificate",
+		ssl + "ssl.ca.pem=x\nssl.ca.location=y":                                               "keep one",
+		ssl + "ssl.certificate.pem=" + inline(id.cert):                                        "needs its key",
+		ssl + "ssl.keystore.location=" + writeFile(t, other.key+id.cert):                      "does not match",
+		withSASL("GSSAPI", ""):                                                                "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512",
+		withSASL("PLAIN", "sasl.username=u"):                                                  "a password",
+		withSASL("", "sasl.username=u\nsasl.password=p"):                                      "sasl.mechanism",
+		withSASL("PLAIN", jaas(scramModule, "username=u password=p;")):                        "does not go with",
+		withSASL("PLAIN", jaas("com.sun.security.auth.module.Krb5LoginModule", ";")):          "login module",
+		withSASL("PLAIN", jaas(plainModule, "username=u password=p; Other required")):         "use the form",
 	} {
 		wantInvalid(t, file, want)
 	}
@@ -199,6 +267,15 @@ func TestSecretsAreNeverShown(t *testing.T) {
 		"sasl.password.hunter2=a",
 		"basic.auth.user.info=u:hunter2",
 		"ssl.key.password=hunter2",
+		"ssl.key.location=a\\\nssl.key.password=hunter2",
+		"sasl.kerberos.password-hunter2",
+		"topic.retention.ms=1\\\nsasl.password=hunter2",
+		withSASL("PLAIN", "sasl.username=u\nsasl.password=p\nproducer.sasl.password=hunter2"),
+		withSASL("PLAIN", jaas(plainModule, `username=“u” password=“hunter2”;`)),
+		withSASL("OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=https://u:hunter2@bad host/"),
+		withSASL("OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=http://127.0.0.1/?key=hunter2\nsasl.oauthbearer.client.id=u\nsasl.oauthbearer.client.secret=hunter2"),
+		withSASL("OAUTHBEARER", "sasl.oauthbearer.scope=a\\\nsasl.oauthbearer.client.secret=hunter2"),
+		ssl + "ssl.keystore.password=hunter2\nssl.keystore.location=" + writeFile(t, "0 no store"),
 		"bootstrap.servers=kafka://u:hunter2@a:1",
 		ssl + "ssl.certificate.pem=" + inline(id.cert) + "\nssl.key.pem=" + inline(id.key),
 		ssl + "ssl.key.pem=" + id.key,

@@ -39,7 +39,6 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"indented":           replace("\n", "\n \t"),
 		"trailing spaces":    replace("\n", " \t\u00a0\n"),
 		"continued":          replace(",", ",\\\n    "),
-		"continued, spaces":  replace(",", ",\\  \n    "),
 		"continued key":      replace("linger.", "linger.\\\n  "),
 		"continued to blank": replace("\n", "\\\n\n"),
 		"continued to end":   replace("=5\n", "=5\\"),
@@ -84,6 +83,13 @@ func TestEscapes(t *testing.T) {
 	}
 }
 
+func TestAnEscapedSpaceContinuesNoLine(t *testing.T) {
+	if c := mustParse(t, "client.id=abc\\ \ngroup.id=g"); c.String() != "{client.id=abc, group.id=g}" || c.Warnings() != nil {
+		t.Errorf("got %v with warnings %q", c, c.Warnings())
+	}
+	wantWarning(t, "bootstrap.servers=a:1,\\  \n    broker.example.com:2", "line 2", "only if no space follows")
+}
+
 func TestMalformedFiles(t *testing.T) {
 	wantInvalid(t, "acks=all\nstate.dir=C:\\users", "line 2", "backslash")
 	wantInvalid(t, "\r\n\r\n=value", "line 3", "no key")
@@ -102,6 +108,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(cleanFile)
 	f.Add("session.timeout.ms=100\nmetadata.max.age.ms=1000\nmax.request.size=1073741824\nfetch.max.bytes=1073741824")
 	f.Add("security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.jaas.config=PlainLoginModule required username=a password='\\\\101';")
+	f.Add("producer.linger.ms=0.5\nconsumer.auto.offset.reset=by_duration:P1DT2.5S\ntopic.segment.ms=1\nretry.backoff.ms=0")
 	f.Fuzz(func(t *testing.T, file string) {
 		if strings.Contains(file, "location") {
 			t.Skip("it would open files")

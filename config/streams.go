@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // Streams holds the settings of package streams. A zero field is unset, and
 // leaves that package's default.
@@ -13,18 +16,20 @@ type Streams struct {
 	ExactlyOnce        bool          // processing.guarantee is exactly_once_v2
 	CommitInterval     time.Duration // commit.interval.ms; 0 is read as 1 ms
 	PurgeInterval      time.Duration // repartition.purge.interval.ms; 0 is read as 1 ms
-	CacheBytes         int           // statestore.cache.max.bytes; 0 is read as 1
+	CacheBytes         int           // statestore.cache.max.bytes
 	ReplicationFactor  int           // replication.factor; -1 is the broker's default
 	SessionTimeout     time.Duration // session.timeout.ms
 	HeartbeatInterval  time.Duration // heartbeat.interval.ms
 	TransactionTimeout time.Duration // transaction.timeout.ms
-	AutoOffsetReset    string        // auto.offset.reset: "earliest", "latest" or "none"
-	ErrorPolicy        string        // errors.policy: "stop", "skip" or "dead_letter"
+	AutoOffsetReset    string        // auto.offset.reset: "earliest", "latest", "none" or "by_duration"
+	ErrorPolicy        string        // errors.policy: "stop", "skip" or "dead_letter", which a DeadLetterTopic alone implies
 	DeadLetterTopic    string        // errors.dead.letter.queue.topic.name
+	OffsetResetAge     time.Duration // how far back "by_duration" starts
 }
 
 // Streams returns the settings of package streams.
 func (c *Config) Streams() Streams {
+	consumer := c.For(Consumer)
 	s := Streams{
 		ApplicationID:      get[string](c, "application.id"),
 		ApplicationServer:  get[string](c, "application.server"),
@@ -32,11 +37,12 @@ func (c *Config) Streams() Streams {
 		Threads:            get[int](c, "num.stream.threads"),
 		StandbyReplicas:    get[int](c, "num.standby.replicas"),
 		ExactlyOnce:        get[string](c, "processing.guarantee") == "exactly_once_v2",
+		CacheBytes:         get[int](c, "statestore.cache.max.bytes"),
 		ReplicationFactor:  get[int](c, "replication.factor"),
-		SessionTimeout:     get[time.Duration](c, "session.timeout.ms"),
-		HeartbeatInterval:  get[time.Duration](c, "heartbeat.interval.ms"),
-		TransactionTimeout: get[time.Duration](c, "transaction.timeout.ms"),
-		AutoOffsetReset:    get[string](c, "auto.offset.reset"),
+		SessionTimeout:     get[time.Duration](consumer, "session.timeout.ms"),
+		HeartbeatInterval:  get[time.Duration](consumer, "heartbeat.interval.ms"),
+		TransactionTimeout: get[time.Duration](c.For(Producer), "transaction.timeout.ms"),
+		AutoOffsetReset:    get[string](consumer, "auto.offset.reset"),
 		ErrorPolicy:        get[string](c, "errors.policy"),
 		DeadLetterTopic:    get[string](c, "errors.dead.letter.queue.topic.name"),
 	}
@@ -46,10 +52,25 @@ func (c *Config) Streams() Streams {
 	if d, ok := lookup[time.Duration](c, "repartition.purge.interval.ms"); ok {
 		s.PurgeInterval = max(d, ms)
 	}
-	if n, ok := lookup[int](c, "statestore.cache.max.bytes"); ok {
-		s.CacheBytes = max(n, 1)
+	if age, ok := lookup[time.Duration](consumer, "auto.offset.reset"); ok {
+		s.AutoOffsetReset, s.OffsetResetAge = "by_duration", age
+	}
+	if s.ErrorPolicy == "" && s.DeadLetterTopic != "" {
+		s.ErrorPolicy = "dead_letter"
 	}
 	return s
+}
+
+// TopicSettings returns the topic.* keys without that prefix. Package streams
+// gives them to the topics that it creates.
+func (c *Config) TopicSettings() map[string]string { return maps.Clone(c.topic) }
+
+// supplierName gives package streams' name for Java's default supplier.
+func supplierName(value string) (any, error) {
+	if value == "org.apache.kafka.streams.processor.internals.DefaultKafkaClientSupplier" {
+		return "default", nil
+	}
+	return value, nil
 }
 
 // DefaultClientSupplier returns default.client.supplier, the name of a supplier
@@ -73,6 +94,9 @@ func (c *Config) checkStreams(l *loader) {
 	s := c.Streams()
 	if s.ErrorPolicy == "dead_letter" && s.DeadLetterTopic == "" {
 		l.fail("errors.policy", "dead_letter needs errors.dead.letter.queue.topic.name")
+	}
+	if s.ErrorPolicy != "dead_letter" && s.DeadLetterTopic != "" {
+		l.warn("%s has no effect, because errors.policy is %s", l.entries["errors.dead.letter.queue.topic.name"].label(), s.ErrorPolicy)
 	}
 	if s.ExactlyOnce && !c.Idempotent() {
 		l.fail("processing.guarantee", "exactly_once_v2 needs enable.idempotence=true, acks=all and retries above 0")

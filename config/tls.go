@@ -5,17 +5,16 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"regexp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kpress-go/kpress/config/internal/certstore"
 )
 
-func storeType(value string) (any, error) {
-	if !strings.EqualFold(value, "PEM") {
-		return nil, errors.New(convertStore)
-	}
-	return "PEM", nil
-}
+// storeType only checks the name: a store's own bytes tell its format.
+var storeType = oneOf("PEM", "JKS", "PKCS12")
 
 // hostnameCheck reports whether to check a broker's name against its certificate.
 func hostnameCheck(value string) (any, error) {
@@ -58,13 +57,8 @@ func (c *Config) loadTLS(l *loader) *tls.Config {
 		}
 	}
 
-	if roots, name := l.pem("ssl.truststore.certificates", "ssl.truststore.location"); roots != nil {
-		t.RootCAs = x509.NewCertPool()
-		if !t.RootCAs.AppendCertsFromPEM(roots) {
-			l.fail(name, "it holds no valid certificate")
-		}
-	}
-	t.Certificates = l.clientCertificate()
+	t.RootCAs = l.roots("ssl.truststore.certificates", "ssl.truststore.location", l.entries["ssl.truststore.password"].value)
+	t.Certificates = l.clientCertificates()
 
 	if verify, ok := lookup[bool](c, "enable.ssl.certificate.verification"); ok && !verify {
 		l.warn("%s is false: anyone can pose as a broker", l.entries["enable.ssl.certificate.verification"].label())
@@ -91,71 +85,123 @@ func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
 	}
 }
 
-func (l *loader) clientCertificate() []tls.Certificate {
-	failures := len(l.errs)
-	key, keyName := l.pem("ssl.keystore.key", "ssl.key.location", "ssl.keystore.location")
-	if len(l.errs) > failures {
+// roots returns the certificates that a key holds as text or that another names
+// by path. It returns nil, for the system's, if neither is set.
+func (l *loader) roots(textKey, pathKey, password string) *x509.CertPool {
+	name := l.oneSet(textKey, pathKey)
+	if name == "" {
 		return nil
 	}
-	chain, chainName := l.pem("ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.keystore.location")
+	pool, err := readRoots(l.entries[name].value, name == pathKey, password)
+	if err != nil {
+		l.fail(name, "%w", err)
+	}
+	return pool
+}
+
+func readRoots(value string, isPath bool, password string) (*x509.CertPool, error) {
+	if !isPath {
+		return certstore.Roots([]byte(value), "")
+	}
+	info, err := os.Stat(value)
 	switch {
-	case len(l.errs) > failures, key == nil && chain == nil:
-	case key == nil:
+	case err != nil && value == "probe": // librdkafka's word for the system's roots
+		return nil, nil
+	case err == nil && info.IsDir():
+		return folderRoots(value)
+	}
+	data, err := readStore(value)
+	if err != nil {
+		return nil, err
+	}
+	return certstore.Roots(data, password)
+}
+
+// folderRoots reads the certificates in a folder's PEM files, and passes over
+// whatever else it holds.
+func folderRoots(folder string) (*x509.CertPool, error) {
+	files, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	pool, found := x509.NewCertPool(), false
+	for _, file := range files {
+		path := filepath.Join(folder, file.Name())
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if data, err := readFile(path); err == nil && pool.AppendCertsFromPEM([]byte(decodeText(data))) {
+			found = true
+		}
+	}
+	if !found {
+		return nil, fmt.Errorf("no file in %s holds a PEM certificate", folder)
+	}
+	return pool, nil
+}
+
+// readStore returns a binary store as it is, and PEM as UTF-8.
+func readStore(path string) ([]byte, error) {
+	data, err := readFile(path)
+	if text := decodeText(data); strings.Contains(text, "-----BEGIN ") {
+		return []byte(text), err
+	}
+	return data, err
+}
+
+func (l *loader) clientCertificates() []tls.Certificate {
+	const store = "ssl.keystore.location"
+	failures := l.failures
+	keyName := l.oneSet("ssl.keystore.key", "ssl.key.location", store)
+	chainName := l.oneSet("ssl.keystore.certificate.chain", "ssl.certificate.location", store)
+	switch {
+	case l.failures > failures:
+	case keyName == "" && chainName == "":
+		if l.has("ssl.keystore.password") {
+			l.fail("ssl.keystore.password", "it needs its store, in ssl.keystore.location")
+		}
+	case keyName == "":
 		l.fail(chainName, "it needs its key, in ssl.key.location or ssl.keystore.key")
-	case chain == nil:
+	case chainName == "":
 		l.fail(keyName, "it needs its certificate, in ssl.certificate.location or ssl.keystore.certificate.chain")
 	default:
-		cert, err := tls.X509KeyPair(chain, key)
-		if err == nil {
-			return []tls.Certificate{cert}
+		content := l.content(keyName)
+		if chainName != keyName {
+			content = slices.Concat(content, []byte("\n"), l.content(chainName))
 		}
-		l.fail(keyName, "%w", err)
+		if l.failures > failures {
+			return nil
+		}
+		certs, err := certstore.Identities(content, l.entries["ssl.keystore.password"].value, l.entries["ssl.key.password"].value)
+		if err != nil {
+			l.fail(keyName, "%w", err)
+		}
+		return certs
 	}
 	return nil
 }
 
-// pem returns the PEM blocks of whichever key is set, and its name. The first
-// key holds the text itself and the others hold paths.
-func (l *loader) pem(names ...string) (blocks []byte, name string) {
-	set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !l.has(name) })
-	if len(set) == 0 {
-		return nil, ""
+// content returns the named key's value, or the file that it is the location of.
+func (l *loader) content(name string) []byte {
+	value := l.entries[name].value
+	if !strings.HasSuffix(name, ".location") {
+		return []byte(value)
 	}
-	if name = set[0]; len(set) > 1 {
-		l.fail(name, "it cannot be used with %s; keep one", l.entries[set[1]].label())
-		return nil, name
-	}
-	content := l.entries[name].value
-	if name != names[0] {
-		data, err := readFile(content)
-		if err != nil {
-			l.fail(name, "%w", err)
-			return nil, name
-		}
-		content = decodeText(data)
-	}
-	blocks, err := tidyPEM(content)
+	data, err := readStore(value)
 	if err != nil {
 		l.fail(name, "%w", err)
 	}
-	return blocks, name
+	return data
 }
 
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
-
-// tidyPEM restores the line ends that PEM loses in a .properties value, or
-// keeps as the two characters \n in a variable.
-func tidyPEM(content string) ([]byte, error) {
-	var blocks []byte
-	for _, m := range pemBlock.FindAllStringSubmatch(content, -1) {
-		kind, body := m[1], strings.ReplaceAll(m[2], `\n`, "")
-		if kind == "ENCRYPTED PRIVATE KEY" || strings.Contains(body, "Proc-Type:") {
-			return nil, errors.New(decryptKey)
-		}
-		blocks = fmt.Appendf(blocks, "-----BEGIN %s-----\n%s\n-----END %[1]s-----\n", kind, strings.Join(strings.Fields(body), ""))
+// oneSet returns whichever of the names is set, or "". More than one is an error.
+func (l *loader) oneSet(names ...string) string {
+	set := slices.DeleteFunc(names, func(name string) bool { return !l.has(name) })
+	if len(set) > 1 {
+		l.fail(set[0], "it cannot be used with %s; keep one", l.entries[set[1]].label())
 	}
-	if blocks == nil {
-		return nil, errors.New("it holds no PEM block: " + convertStore)
+	if len(set) != 1 {
+		return ""
 	}
-	return blocks, nil
+	return set[0]
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/kpress-go/kpress/internal/partition"
 )
 
 // A parser gives a value its type. Its error says what would be valid.
@@ -17,10 +19,17 @@ type parser func(value string) (any, error)
 
 func text(value string) (any, error) { return value, nil }
 
+// adjusted is what a parser returns for a value that Kafka's own clients accept
+// but kpress cannot use as it is. The loader warns of it.
+type adjusted struct {
+	value any
+	shown string // the value that is used, as a file would spell it
+}
+
 func textUpTo(n int) parser {
 	return func(value string) (any, error) {
 		if len(value) > n {
-			return nil, fmt.Errorf("use at most %d bytes", n)
+			return adjusted{strings.ToValidUTF8(value[:n], ""), fmt.Sprintf("its first %d bytes", n)}, nil
 		}
 		return value, nil
 	}
@@ -38,9 +47,13 @@ func oneOf(choices ...string) parser {
 	}
 }
 
+// boolean also takes librdkafka's short forms.
 func boolean(value string) (any, error) {
-	v, err := oneOf("true", "false")(value)
-	return v == "true", err
+	v, err := strconv.ParseBool(strings.ToLower(value))
+	if err != nil {
+		return nil, errors.New("choose one of true, false")
+	}
+	return v, nil
 }
 
 func integer(lowest, highest int) parser {
@@ -53,19 +66,74 @@ func integer(lowest, highest int) parser {
 	}
 }
 
-// millis gives a time.Duration. If highest is the longest there is, it also
-// stands for longer times, as Java's files use Long.MAX_VALUE for "never".
-func millis(lowest, highest time.Duration) parser {
+// anyNumber is the least value of a key for which Java sets none.
+const anyNumber = math.MinInt64
+
+// nearestInteger takes any whole number from least up, and gives the nearest
+// int from lowest to highest.
+func nearestInteger(least int64, lowest, highest int) parser {
 	return func(value string) (any, error) {
 		n, err := strconv.ParseInt(value, 10, 64)
-		if highest == math.MaxInt64 {
-			n = min(n, highest.Milliseconds())
+		if err != nil || n < least {
+			return nil, fmt.Errorf("use a whole number from %d to %d", lowest, highest)
 		}
-		if err != nil || n < lowest.Milliseconds() || n > highest.Milliseconds() {
+		used := int(min(max(n, int64(lowest)), int64(highest)))
+		if int64(used) != n {
+			return adjusted{used, strconv.Itoa(used)}, nil
+		}
+		return used, nil
+	}
+}
+
+// millis takes any whole number of milliseconds from least up, and gives the
+// nearest time.Duration from lowest to highest.
+func millis(least int64, lowest, highest time.Duration) parser {
+	return func(value string) (any, error) {
+		n, err := strconv.ParseInt(value, 10, 64)
+		if err != nil || n < least {
 			return nil, fmt.Errorf("use a whole number of milliseconds from %d to %d", lowest.Milliseconds(), highest.Milliseconds())
 		}
-		return time.Duration(n) * time.Millisecond, nil
+		used := min(max(n, lowest.Milliseconds()), highest.Milliseconds())
+		// Java's files use Long.MAX_VALUE for "never", and 292 years will do.
+		if used != n && highest != math.MaxInt64 {
+			return adjusted{time.Duration(used) * ms, strconv.FormatInt(used, 10)}, nil
+		}
+		return time.Duration(used) * ms, nil
 	}
+}
+
+// millisOrNever is like millis for a key that 0 or less turns off.
+func millisOrNever(lowest, highest time.Duration) parser {
+	return func(value string) (any, error) {
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil && n <= 0 {
+			return adjusted{highest, strconv.FormatInt(highest.Milliseconds(), 10)}, nil
+		}
+		return millis(0, lowest, highest)(value)
+	}
+}
+
+var decimal = regexp.MustCompile(`^(\d{1,9}\.\d*|\.\d+)$`)
+
+// linger also takes librdkafka's fractions of a millisecond.
+func linger(value string) (any, error) {
+	const longest = time.Minute
+	if !decimal.MatchString(value) {
+		return millis(0, 0, longest)(value)
+	}
+	d, err := time.ParseDuration(value + "ms")
+	if d > longest {
+		return adjusted{longest, strconv.FormatInt(longest.Milliseconds(), 10)}, nil
+	}
+	return d, err
+}
+
+// kibibytes gives a number of bytes.
+func kibibytes(value string) (any, error) {
+	n, err := integer(1, math.MaxInt32)(value)
+	if err != nil {
+		return nil, err
+	}
+	return int(min(int64(n.(int))<<10, math.MaxInt)), nil
 }
 
 func splitList(value string) []string {
@@ -85,6 +153,9 @@ func hostPort(value string) (any, error) {
 	}
 	return value, nil
 }
+
+// endpoint takes host:port, with or without a protocol before it.
+func endpoint(value string) (any, error) { return hostPort(listenerName.ReplaceAllString(value, "")) }
 
 func brokerList(value string) (any, error) {
 	invalid := errors.New("use host:port, with commas between several")
@@ -114,17 +185,52 @@ func topicName(value string) (any, error) {
 	return value, nil
 }
 
-// offsetReset also takes librdkafka's words.
+// offsetReset gives a string, or for by_duration a time.Duration. It also takes
+// librdkafka's words.
 func offsetReset(value string) (any, error) {
-	switch strings.ToLower(value) {
-	case "smallest", "beginning":
-		value = "earliest"
-	case "largest", "end":
-		value = "latest"
-	case "error":
-		value = "none"
+	value = strings.ToLower(value)
+	if duration, ok := strings.CutPrefix(value, "by_duration:"); ok {
+		return isoDuration(duration)
 	}
-	return oneOf("earliest", "latest", "none")(value)
+	switch value {
+	case "earliest", "smallest", "beginning":
+		return "earliest", nil
+	case "latest", "largest", "end":
+		return "latest", nil
+	case "none", "error":
+		return "none", nil
+	}
+	return nil, errors.New("choose one of earliest, latest, none, or a time such as by_duration:PT1H")
+}
+
+var isoDurationParts = regexp.MustCompile(`^\+?p(?:([-+]?\d+)d)?(?:t(?:([-+]?\d+)h)?(?:([-+]?\d+)m)?(?:([-+]?\d+(?:[.,]\d{0,9})?)s)?)?$`)
+
+// isoDuration reads a lower-case ISO 8601 duration as java.time.Duration does.
+func isoDuration(value string) (any, error) {
+	invalid := errors.New("after by_duration: use an ISO 8601 duration that is not negative, such as PT30M or P2DT12H")
+	parts := isoDurationParts.FindStringSubmatch(value)
+	if parts == nil || strings.HasSuffix(value, "p") || strings.HasSuffix(value, "t") {
+		return nil, invalid
+	}
+	var total float64
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
+		if n, err := strconv.ParseFloat(strings.Replace(parts[i+1], ",", ".", 1), 64); err == nil { // else it is absent
+			total += n * float64(unit)
+		}
+	}
+	if !(total >= 0) {
+		return nil, invalid
+	}
+	const beforeAnyRecord = 200 * 365 * 24 * time.Hour
+	return time.Duration(min(total, float64(beforeAnyRecord))), nil
+}
+
+func partitioner(value string) (any, error) {
+	var names []string
+	for _, s := range partition.Schemes() {
+		names = append(names, string(s))
+	}
+	return oneOf(names...)(value)
 }
 
 func replicationFactor(value string) (any, error) {

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+
+	"github.com/kpress-go/kpress/config/internal/token"
+)
+
+const tokenURLKey = "sasl.oauthbearer.token.endpoint.url"
+
+func refreshFactor(value string) (any, error) {
+	factor, err := strconv.ParseFloat(value, 64)
+	if err != nil || !(factor >= 0.5 && factor <= 1) {
+		return nil, errors.New("use a number from 0.5 to 1")
+	}
+	return factor, nil
+}
+
+// loadOAuth returns OAUTHBEARER with tokens from an OAuth server or from a file.
+func (c *Config) loadOAuth(l *loader, login jaas) sasl.Mechanism {
+	const retrieverKey = "sasl.oauthbearer.jwt.retriever.class"
+	known := []string{"", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever"}
+	if !slices.Contains(known, className(get[string](c, retrieverKey))) {
+		l.fail(retrieverKey, "kpress gets tokens only with client credentials or from a file; a program can supply its own mechanism with config.WithSASL")
+		return nil
+	}
+	var getToken func(context.Context) (string, error)
+	switch u, err := url.Parse(l.entries[tokenURLKey].value); {
+	case !l.has(tokenURLKey):
+		l.fail("sasl.mechanism", "OAUTHBEARER needs %s, or a program that supplies it with config.WithSASL", tokenURLKey)
+	case err == nil && u.Scheme == "file":
+		getToken = func(context.Context) (string, error) {
+			data, err := readFile(cmp.Or(u.Path, u.Opaque))
+			return strings.TrimSpace(string(data)), err
+		}
+	case err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "":
+		getToken = c.tokenSource(l, login, u).Token
+	default: // err would quote the URL
+		l.fail(tokenURLKey, "use a URL that starts with https://, http:// or file:")
+	}
+	extensions := l.oauthExtensions(login)
+	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		t, err := getToken(ctx)
+		return oauth.Auth{Token: t, Extensions: extensions}, err
+	})
+}
+
+func (c *Config) tokenSource(l *loader, login jaas, u *url.URL) *token.Source {
+	setting := func(key, option string) string { return cmp.Or(l.entries[key].value, login.options[option]) }
+	duration := func(key string, unset time.Duration) time.Duration {
+		if d, ok := lookup[time.Duration](c, key); ok {
+			return d
+		}
+		return unset
+	}
+	s := token.Settings{
+		URL:          u,
+		ClientID:     setting("sasl.oauthbearer.client.id", "clientId"),
+		ClientSecret: setting("sasl.oauthbearer.client.secret", "clientSecret"),
+		Scope:        setting("sasl.oauthbearer.scope", "scope"),
+		EscapeHeader: get[bool](c, "sasl.oauthbearer.header.urlencode"),
+		Roots:        l.tokenServerRoots(login),
+		RefreshAt:    cmp.Or(get[float64](c, "sasl.login.refresh.window.factor"), 0.8),
+		Timeout:      duration("sasl.login.connect.timeout.ms", 10*time.Second) + duration("sasl.login.read.timeout.ms", 10*time.Second),
+		Backoff:      duration("sasl.login.retry.backoff.ms", 100*ms),
+		RetryFor:     duration("sasl.login.retry.backoff.max.ms", 10*time.Second),
+	}
+	if s.ClientID == "" || s.ClientSecret == "" {
+		l.fail("sasl.mechanism", "OAUTHBEARER needs a client id and secret: clientId and clientSecret in sasl.jaas.config, "+
+			"or sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret")
+	}
+	if host := u.Hostname(); u.Scheme == "http" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		l.warn("%s is not https: the client secret is sent unencrypted", l.entries[tokenURLKey].label())
+	}
+	return token.NewSource(s)
+}
+
+// tokenServerRoots returns the certificates to trust in the OAuth server. Java
+// takes them from the login module's options, and librdkafka from https.ca.*.
+func (l *loader) tokenServerRoots(login jaas) *x509.CertPool {
+	honoured := []string{
+		"ssl.truststore.location", "ssl.truststore.certificates", "ssl.truststore.password", "ssl.truststore.type", "ssl.protocol",
+	}
+	for name := range login.options {
+		if strings.HasPrefix(name, "ssl.") && !slices.Contains(honoured, name) {
+			l.fail("sasl.jaas.config", "of the ssl.* options for the OAuth server, kpress can honour only those of the trust store")
+		}
+	}
+	path, text := login.options["ssl.truststore.location"], login.options["ssl.truststore.certificates"]
+	if path == "" && text == "" {
+		return l.roots("https.ca.pem", "https.ca.location", "")
+	}
+	roots, err := readRoots(cmp.Or(path, text), path != "", login.options["ssl.truststore.password"])
+	if err != nil {
+		l.fail("sasl.jaas.config", "its trust store: %w", err)
+	}
+	return roots
+}
+
+// legalExtension is RFC 7628's rule for an extension's name and value.
+var legalExtension = regexp.MustCompile(`^([A-Za-z]+)\s*=\s*([\x21-\x7e \t\r\n]+)$`)
+
+// oauthExtensions returns what goes to the broker beside the token, such as
+// Confluent Cloud's logicalCluster.
+func (l *loader) oauthExtensions(login jaas) map[string]string {
+	extensions := map[string]string{}
+	add := func(key, pair string) {
+		if m := legalExtension.FindStringSubmatch(strings.TrimSpace(pair)); m != nil && m[1] != "auth" {
+			extensions[m[1]] = m[2]
+		} else {
+			l.fail(key, `an extension needs a name of ASCII letters other than "auth", then '=' and a value in ASCII`)
+		}
+	}
+	for option, value := range login.options {
+		if name, ok := strings.CutPrefix(option, "extension_"); ok {
+			add("sasl.jaas.config", name+"="+value)
+		}
+	}
+	const listKey = "sasl.oauthbearer.extensions"
+	for pair := range strings.FieldsFuncSeq(l.entries[listKey].value, func(r rune) bool { return r == ',' }) {
+		add(listKey, pair)
+	}
+	return extensions
+}
