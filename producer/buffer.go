@@ -21,15 +21,15 @@ type buffer struct {
 	room chan struct{} // wakes that sender
 
 	mu             sync.Mutex
-	records, bytes int64  // with those that have left, until they are reclaimed
+	records, bytes int64  // these include what left counts, until reclaimLocked
 	next           uint64 // the next ticket's serial
 	waiting        bool   // a sender is waiting, and others must queue behind it
 	closed         bool
-	cohort         *cohort
-	overdue        uint64 // records with lower serials are past their deadline
+	group          *deadlineGroup // the latest
+	overdue        uint64         // records with lower serials are past their deadline
 
-	// Records leave on another core than they come, so the two sides share no
-	// lock and no cache line. mu is taken first.
+	// left counts the records that have been answered. That happens on another
+	// core than sending, so it has its own lock and cache line. mu is taken first.
 	_    cpu.CacheLinePad
 	left struct {
 		sync.Mutex
@@ -165,6 +165,12 @@ func (b *buffer) close() {
 	b.wake()
 }
 
+func (b *buffer) isClosed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.closed
+}
+
 // watch calls done, which must not block, once the records now in b are gone.
 func (b *buffer) watch(done func()) *watcher {
 	b.mu.Lock()
@@ -188,8 +194,8 @@ func (b *buffer) unwatch(w *watcher) (pending int64) {
 	return w.pending
 }
 
-// A cohort is the records, sent at about the same time, that share a deadline.
-type cohort struct {
+// A deadlineGroup is the records, sent at about the same time, that share a timer.
+type deadlineGroup struct {
 	deadline context.Context
 	until    time.Time // when it stops taking records
 	end      uint64    // the serial after its last
@@ -198,24 +204,24 @@ type cohort struct {
 // deadlineLocked returns a context that ends no sooner than the delivery time-out
 // of the latest record.
 func (b *buffer) deadlineLocked(now time.Time) context.Context {
-	const never = 100 * 365 * 24 * time.Hour // and too near to overflowing
+	const never = 100 * 365 * 24 * time.Hour // a longer time-out could overflow below
 	if b.deliveryTimeout == 0 || b.deliveryTimeout > never {
 		return context.Background()
 	}
-	if b.cohort == nil || !now.Before(b.cohort.until) {
-		span := b.deliveryTimeout / 32 // which bounds the live timers
+	if b.group == nil || !now.Before(b.group.until) {
+		span := b.deliveryTimeout / 32 // so about 32 timers run at once
 		ctx, cancel := context.WithCancel(context.Background())
-		c := &cohort{deadline: ctx, until: now.Add(span)}
+		c := &deadlineGroup{deadline: ctx, until: now.Add(span)}
 		time.AfterFunc(b.deliveryTimeout+span, func() {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			b.overdue = max(b.overdue, c.end)
 			cancel()
 		})
-		b.cohort = c
+		b.group = c
 	}
-	b.cohort.end = b.next
-	return b.cohort.deadline
+	b.group.end = b.next
+	return b.group.deadline
 }
 
 func (b *buffer) isOverdue(serial uint64) bool {

@@ -3,7 +3,6 @@ package producer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/internal/partition"
+	"github.com/kpress-go/kpress/internal/seeds"
+	"github.com/kpress-go/kpress/internal/sendgate"
 )
 
 const (
@@ -39,49 +40,61 @@ func newSender(ctx context.Context, set *settings) (*sender, error) {
 		continuations: newDispatcher(set.logger),
 	}
 	defaults := []kgo.Opt{
-		kgo.SeedBrokers(), // none, rather than franz-go's localhost
+		seeds.None(),
 		kgo.ClientID("kpress"),
 		kgo.MetadataMinAge(metadataMinAge),
 		// Otherwise a broker that dies during a connection's first request is taken
 		// for one that wants SASL, and records fail. New has ruled that out.
 		kgo.AlwaysRetryEOF(),
 		kgo.MaxBufferedBytes(defaultBufferBytes),
+		kgo.ProducerBatchMaxBytes(sendgate.DefaultMaxBatchBytes),
 		kgo.WithHooks(s.connections),
 		kgo.ProducerOnDataLossDetected(func(topic string, partition int32) {
 			set.logger.Error("producer: the broker has lost records that it acknowledged", "topic", topic, "partition", partition)
 		}),
 	}
 	opts := slices.Concat(defaults, franz.Opts(codecs), set.config.ClientOpts(), set.config.ProducerOpts(), set.clientOpts)
-	if opts, err = s.takeOver(opts, set.deliveryTimeout); err != nil {
+	if opts, err = s.takeOver(opts, set); err != nil {
 		return nil, fmt.Errorf("producer: %w", err)
 	}
-	if s.client, err = kgo.NewClient(opts...); err != nil {
-		if strings.Contains(err.Error(), "no seed brokers") {
-			return nil, errors.New("producer: no brokers; use WithBrokers or set bootstrap.servers")
-		}
-		return nil, fmt.Errorf("producer: %w", err)
+	s.gate = sendgate.New(s.gateConfig())
+	s.promise = s.gate.Promise(answered)
+	if s.client, err = kgo.NewClient(append(s.gate.Opts(nil), opts...)...); err != nil {
+		return nil, fmt.Errorf("producer: %w", seeds.Explain(err))
 	}
-	if err := s.client.Ping(ctx); err != nil {
+	s.gate.Start(s.client)
+	if err := s.connect(ctx, set.transactional); err != nil {
 		s.client.Close()
-		seeds := optValue[[]string](s.client, kgo.SeedBrokers)
-		if err == io.EOF && len(optValue[[]sasl.Mechanism](s.client, kgo.SASL)) > 0 { //nolint:errorlint // a wrapped one has its own advice
-			err = fmt.Errorf("the broker hung up, as some do on a wrong SASL user or password: %w", err)
-		}
-		return nil, fmt.Errorf("producer: cannot connect to %s: %w", strings.Join(seeds, ", "), err)
+		return nil, err
 	}
 	s.connections.start()
 	return s, nil
 }
 
-// takeOver moves from the client to s what franz-go does in a way that would
-// break Send's promises, and returns the client's final options:
+func (s *sender) connect(ctx context.Context, startTransactions bool) error {
+	if err := s.client.Ping(ctx); err != nil {
+		if err == io.EOF && len(optValue[[]sasl.Mechanism](s.client, kgo.SASL)) > 0 { //nolint:errorlint // a wrapped one has its own advice
+			err = fmt.Errorf("the broker hung up, as some do on a wrong SASL user or password: %w", err)
+		}
+		return fmt.Errorf("producer: cannot connect to %s: %w", strings.Join(optValue[[]string](s.client, kgo.SeedBrokers), ", "), err)
+	}
+	if startTransactions {
+		if _, _, err := s.client.ProducerID(ctx); err != nil {
+			return fmt.Errorf("producer: starting transactions: %w", err)
+		}
+	}
+	return nil
+}
+
+// takeOver sets s up to do three jobs in the client's place, and returns options
+// that turn them off there. The client would:
 //
-//   - It waits for room under the context that may later fail the record's batch.
-//   - It counts the delivery time-out from the record's timestamp.
-//   - Its partitioners either ignore a record's partition or ignore its key.
-func (s *sender) takeOver(opts []kgo.Opt, deliveryTimeout *time.Duration) ([]kgo.Opt, error) {
-	// Only a client can tell what options say. This one is never used, and
-	// gets no hooks, as they are not producer options.
+//   - wait for buffer room under the context that may later fail the record's batch;
+//   - count the delivery time-out from the record's timestamp;
+//   - ignore either a record's partition or its key.
+func (s *sender) takeOver(opts []kgo.Opt, set *settings) ([]kgo.Opt, error) {
+	// Options can be read only through a client. This one never connects, and
+	// runs no hooks, as they are not producer options.
 	probeOpts := []kgo.Opt{kgo.DisableClientMetrics(), kgo.BrokerMaxWriteBytes(1 << 30)}
 	for _, opt := range opts {
 		if _, ok := opt.(kgo.ProducerOpt); ok {
@@ -95,8 +108,8 @@ func (s *sender) takeOver(opts []kgo.Opt, deliveryTimeout *time.Duration) ([]kgo
 	defer probe.Close()
 
 	timeout := cmp.Or(optValue[time.Duration](probe, kgo.RecordDeliveryTimeout), defaultDeliveryTimeout)
-	if deliveryTimeout != nil {
-		timeout = *deliveryTimeout
+	if set.deliveryTimeout != nil {
+		timeout = *set.deliveryTimeout
 	}
 	if linger := optValue[time.Duration](probe, kgo.ProducerLinger); timeout != 0 && timeout <= max(linger, 0) {
 		return nil, fmt.Errorf("the delivery time-out, %v, must be longer than the linger, %v", timeout, linger)
@@ -115,7 +128,10 @@ func (s *sender) takeOver(opts []kgo.Opt, deliveryTimeout *time.Duration) ([]kgo
 		kgo.RecordDeliveryTimeout(0),
 		kgo.RecordPartitioner(partition.Explicit(optValue[kgo.Partitioner](probe, kgo.RecordPartitioner))),
 	)
-	if timeout > 0 && optValue[string](probe, kgo.TransactionalID) == "" {
+	switch id := optValue[string](probe, kgo.TransactionalID); {
+	case id != "":
+		s.transactor = &transactor{sender: s, turn: make(chan struct{}, 1), passThrough: !set.transactional}
+	case timeout > 0:
 		// Otherwise a record in flight to a broker that never returns never fails.
 		opts = append(opts, kgo.AllowIdempotentProduceCancellation())
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/internal/sendgate"
 )
 
 // Errors that a handle's error may wrap. Kafka's own are those of franz-go's
@@ -51,11 +53,13 @@ func (s *sender) explain(r *kgo.Record, err error, overdue bool) error {
 	case errors.Is(err, kgo.ErrMaxBuffered):
 		return fmt.Errorf("%w: %w", ErrBufferFull, err)
 	case errors.Is(err, kerr.MessageTooLarge):
-		return fmt.Errorf("producer: a record of %d bytes for %v, or its batch, is past max.request.size or the topic's max.message.bytes: %w",
-			recordSize(r), to, err)
+		return fmt.Errorf("producer: a record of %d bytes for %v is past max.request.size or the topic's max.message.bytes: %w",
+			sendgate.PayloadSize(r), to, err)
+	case errors.Is(err, kerr.UnknownTopicID):
+		return fmt.Errorf("producer: topic %s was deleted, and perhaps created again: %w", r.Topic, err)
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return fmt.Errorf("producer: topic %v does not exist: %w", to, err)
-	case strings.HasPrefix(err.Error(), "invalid record partitioning choice"): // franz-go has no value for it
+	case strings.HasPrefix(err.Error(), "invalid record partitioning choice"): // franz-go has no sentinel for it
 		s.client.ForceMetadataRefresh() // the topic may have grown
 		return fmt.Errorf("producer: partition %v does not exist (%w): %w", to, err, kerr.UnknownTopicOrPartition)
 	default:

@@ -69,3 +69,29 @@ func ExampleHandle_Then() {
 	// 0 <nil>
 	// 1 <nil>
 }
+
+func ExampleProducer_Transact() {
+	cluster := kfake.MustCluster(kfake.SeedTopics(1, "orders", "stock"))
+	defer cluster.Close()
+	fmt.Println(placeOrder(context.Background(), cluster.ListenAddrs()))
+	// Output: <nil>
+}
+
+func placeOrder(ctx context.Context, brokers []string) error {
+	orders, err := producer.New(ctx, serde.String(), serde.JSON[Order](),
+		producer.WithBrokers(brokers...), producer.WithTransactionalID("checkout-1"))
+	if err != nil {
+		return err
+	}
+	defer orders.Close(ctx) //nolint:errcheck // Transact has waited for the records
+
+	stock, err := producer.Share(orders, serde.String(), serde.Int64())
+	if err != nil {
+		return err
+	}
+	return orders.Transact(ctx, func() error {
+		orders.Send(ctx, producer.Topic("orders"), producer.Record[string, Order]{Key: "alice", Value: Order{"tea", 2}})
+		stock.Send(ctx, producer.Topic("stock"), producer.Record[string, int64]{Key: "tea", Value: -2})
+		return nil
+	})
+}

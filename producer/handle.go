@@ -22,20 +22,22 @@ type Result struct {
 // dropped if the outcome is of no interest.
 //
 // The handles of a partition are done in the order of their sends, except that a
-// record that is refused outright, such as an oversized one, fails at once.
+// record that is refused outright, such as one past max.request.size, fails at once.
 type Handle struct {
-	// There is one for each record, so its size shows in the throughput. A pool
-	// of records costs more in cache misses than it saves.
-	record kgo.Record // the client's until the handle is done
-	values valuesOnly
-	sender *sender
-	serial uint64 // of its ticket
-	size   int32  // what it counts for in the buffer
+	// Keep this small: one is allocated for each record. Pooling them was
+	// measured to cost more in cache misses than it saves.
+	record   kgo.Record // the client's until the handle is done
+	values   valuesOnly
+	deadline context.Context // of its ticket
+	sender   *sender
+	serial   uint64 // of its ticket
+	size     int32  // what it counts for in the buffer
+	explicit bool   // its target names a partition
 
-	finished bool // guarded by mu, as are then and rest
+	finished bool // guarded by mu, as are then and extras
 	mu       sync.Mutex
 	then     func(Result, error) // the first continuation
-	rest     *rest
+	extras   *extras
 }
 
 // handleOf returns the handle that holds r. A closure for each record would find
@@ -44,11 +46,12 @@ func handleOf(r *kgo.Record) *Handle {
 	return (*Handle)(unsafe.Add(unsafe.Pointer(r), -int(unsafe.Offsetof(Handle{}.record))))
 }
 
-// rest holds what most handles never need.
-type rest struct {
-	err  error
-	done chan struct{}
-	then []func(Result, error)
+// extras holds what most handles never need.
+type extras struct {
+	transaction *transaction
+	err         error
+	done        chan struct{}
+	then        []func(Result, error)
 }
 
 // valuesOnly is context.WithoutCancel without its allocation.
@@ -72,10 +75,10 @@ func (h *Handle) Done() <-chan struct{} {
 	if h.finished {
 		return closedChannel
 	}
-	if h.needRest().done == nil {
-		h.rest.done = make(chan struct{})
+	if h.needExtras().done == nil {
+		h.extras.done = make(chan struct{})
 	}
-	return h.rest.done
+	return h.extras.done
 }
 
 // Wait returns the outcome. If ctx ends first, Wait returns its error, but the
@@ -126,20 +129,20 @@ func (h *Handle) Then(fn func(Result, error)) *Handle {
 	case h.then == nil:
 		h.then = fn
 	default:
-		rest := h.needRest()
-		rest.then = append(rest.then, fn)
+		extras := h.needExtras()
+		extras.then = append(extras.then, fn)
 	}
 	return h
 }
 
-func (h *Handle) needRest() *rest {
-	if h.rest == nil {
-		h.rest = new(rest)
+func (h *Handle) needExtras() *extras {
+	if h.extras == nil {
+		h.extras = new(extras)
 	}
-	return h.rest
+	return h.extras
 }
 
-// await reports whether h is done, which counts for more than the end of ctx.
+// await waits for h or ctx, and reports whether h is done, even if ctx has ended too.
 func (h *Handle) await(ctx context.Context) bool {
 	done := h.Done()
 	if done == closedChannel {
@@ -164,10 +167,10 @@ func (h *Handle) outcome() (Result, error) {
 }
 
 func (h *Handle) err() error {
-	if h.rest == nil {
+	if h.extras == nil {
 		return nil
 	}
-	return h.rest.err
+	return h.extras.err
 }
 
 func (h *Handle) finish(err error) {
@@ -182,15 +185,18 @@ func (h *Handle) finish(err error) {
 	defer h.mu.Unlock()
 	h.finished = true
 	if err != nil {
-		h.needRest().err = err
+		h.needExtras().err = err
 	}
 
 	var more []func(Result, error)
-	if rest := h.rest; rest != nil {
-		if rest.done != nil {
-			close(rest.done)
+	if extras := h.extras; extras != nil {
+		if extras.done != nil {
+			close(extras.done)
 		}
-		more, rest.then = rest.then, nil
+		if extras.transaction != nil {
+			extras.transaction.note(r.Topic, err)
+		}
+		more, extras.then = extras.then, nil
 	}
 	if h.then != nil {
 		h.sender.continuations.run(h, h.then)

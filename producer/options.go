@@ -24,12 +24,15 @@ type settings struct {
 	codecs          func(*settings) (*codec.Set, error)
 	deliveryTimeout *time.Duration
 	maxBlock        *time.Duration
+	transactional   bool // by WithTransactionalID
 }
 
 func newSettings(opts []Option) *settings {
 	s := &settings{codecs: func(s *settings) (*codec.Set, error) { return s.config.Codecs(codec.WithLogger(s.logger)) }}
 	for _, opt := range opts {
-		opt(s)
+		if opt != nil {
+			opt(s)
+		}
 	}
 	s.config = cmp.Or(s.config, &config.Config{})
 	s.logger = cmp.Or(s.logger, slog.Default())
@@ -110,6 +113,17 @@ func WithMaxBlock(d time.Duration) Option {
 // is two minutes, and zero means no limit.
 func WithDeliveryTimeout(d time.Duration) Option {
 	return func(s *settings) { s.deliveryTimeout = &d }
+}
+
+// WithTransactionalID makes the producer send only within [Producer.Transact].
+// The id should be the same after a restart, and differ between instances: New
+// aborts the open transaction of an earlier producer with that id, and shuts that
+// producer out. Brokers abort a transaction after kgo.TransactionTimeout, 40 s by default.
+func WithTransactionalID(id string) Option {
+	return func(s *settings) {
+		s.transactional = true
+		s.clientOpts = append(s.clientOpts, kgo.TransactionalID(id))
+	}
 }
 
 // WithLogger sets where lost brokers, panicking continuations and the codecs'

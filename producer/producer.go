@@ -8,10 +8,12 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -46,7 +48,7 @@ func (t Target) String() string {
 // A Header is a record header. Keys may repeat.
 type Header = kgo.RecordHeader
 
-// A Record is what is sent. Its headers, and a key or value that serializes
+// A Record is what is sent. Its headers' values, and a key or value that serializes
 // without a copy, as []byte does, must not change until its handle is done.
 type Record[K, V any] struct {
 	Key       K
@@ -68,7 +70,7 @@ type Producer[K, V any] struct {
 // come from [WithBrokers] or [WithConfig].
 func New[K, V any](ctx context.Context, keys serde.Serde[K], values serde.Serde[V], opts ...Option) (*Producer[K, V], error) {
 	if keys == nil || values == nil {
-		return nil, errors.New("producer: keys and values each need a serde; there is no default")
+		return nil, errNoSerde
 	}
 	s, err := newSender(ctx, newSettings(opts))
 	if err != nil {
@@ -77,15 +79,28 @@ func New[K, V any](ctx context.Context, keys serde.Serde[K], values serde.Serde[
 	return &Producer[K, V]{keys, values, s}, nil
 }
 
+var errNoSerde = errors.New("producer: keys and values each need a serde; there is no default")
+
+// Share returns a Producer of other types that uses p's client, buffer and
+// transactions. Flush and Close on either act on both.
+func Share[K, V, PK, PV any](p *Producer[PK, PV], keys serde.Serde[K], values serde.Serde[V]) (*Producer[K, V], error) {
+	if keys == nil || values == nil {
+		return nil, errNoSerde
+	}
+	return &Producer[K, V]{keys, values, p.sender}, nil
+}
+
 // Send serializes r, buffers it and returns its handle, which is never nil.
 //
 // While the buffer is full, Send blocks until ctx ends. Once the record is
 // buffered, the end of ctx has no effect on it or on any other record. Hooks
 // find ctx's values in kgo.Record.Context.
 func (p *Producer[K, V]) Send(ctx context.Context, to Target, r Record[K, V]) *Handle {
-	h := &Handle{sender: p.sender, values: valuesOnly{ctx}}
+	h := &Handle{sender: p.sender, values: valuesOnly{ctx}, explicit: to.explicit}
 	h.record.Topic, h.record.Partition = to.topic, partition.Any
-	err := p.fill(&h.record, to, &r)
+	invalid := p.fill(&h.record, to, &r)
+	// An invalid record joins too, so that its transaction fails.
+	err := cmp.Or(p.sender.joinTransaction(h), invalid)
 	if err == nil {
 		err = p.sender.send(ctx, h)
 	}
@@ -115,7 +130,8 @@ func (p *Producer[K, V]) fill(out *kgo.Record, to Target, r *Record[K, V]) (err 
 	if out.Value, err = p.values.Serialize(to.topic, r.Value); err != nil {
 		return fmt.Errorf("%w: serializing its value: %w", ErrInvalidRecord, err)
 	}
-	out.Headers, out.Timestamp = r.Headers, r.Timestamp
+	// Hooks append and overwrite headers, and other sends may share the slice.
+	out.Headers, out.Timestamp = slices.Clone(r.Headers), r.Timestamp
 	return nil
 }
 
@@ -133,6 +149,7 @@ func (p *Producer[K, V]) Close(ctx context.Context) error { return p.sender.clos
 // Codecs returns the codecs that p compresses with, for their counters.
 func (p *Producer[K, V]) Codecs() *codec.Set { return p.sender.codecs }
 
-// Client returns the underlying client, for requests such as kadm's and for
-// transactions. Do not produce with it or close it.
+// Client returns the underlying client, for requests such as kadm's. Do not
+// produce with it or close it. Its Flush may miss records that p's waits for,
+// and its EndTransaction commits even after a failed send: use [Producer.Transact].
 func (p *Producer[K, V]) Client() *kgo.Client { return p.sender.client }

@@ -11,11 +11,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/partition"
+	"github.com/kpress-go/kpress/internal/sendgate"
 )
 
 // A sender is the part of a Producer that does not depend on its types.
 type sender struct {
 	client        *kgo.Client
+	gate          *sendgate.Gate
+	promise       *sendgate.Promise // calls answered
+	transactor    *transactor       // nil without a transactional id
 	codecs        *codec.Set
 	buffer        *buffer
 	maxBlock      *time.Duration // nil for no limit
@@ -33,7 +38,7 @@ type sender struct {
 // send hands h's record to the client, unless it returns an error.
 func (s *sender) send(ctx context.Context, h *Handle) error {
 	r := &h.record
-	size, now := recordSize(r), time.Now()
+	size, now := sendgate.PayloadSize(r), time.Now()
 	if limit := min(s.buffer.maxBytes, math.MaxInt32); size > limit {
 		return fmt.Errorf("producer: a record of %d bytes for %s is larger than the buffer's %d (buffer.memory): %w",
 			size, r.Topic, limit, kerr.MessageTooLarge)
@@ -45,9 +50,52 @@ func (s *sender) send(ctx context.Context, h *Handle) error {
 	if r.Timestamp.IsZero() {
 		r.Timestamp = now
 	}
-	r.Context, h.serial, h.size = &h.values, t.serial, int32(size)
-	s.client.Produce(t.deadline, r, answered)
+	r.Context, h.deadline, h.serial, h.size = &h.values, t.deadline, t.serial, int32(size)
+	unmanaged := s.inUnmanagedTransaction(h)
+	if released := s.gate.Produce(r, s.promise); released != nil && unmanaged {
+		select {
+		case <-released:
+		case <-ctx.Done():
+		}
+	}
 	return nil
+}
+
+func (s *sender) joinTransaction(h *Handle) error {
+	if s.transactor == nil {
+		return nil
+	}
+	tx, err := s.transactor.join()
+	if tx != nil {
+		h.needExtras().transaction = tx
+	}
+	return err
+}
+
+// inUnmanagedTransaction reports whether the program ends h's transaction on the
+// client. The gate must not hold such a record, or it could join a later transaction.
+func (s *sender) inUnmanagedTransaction(h *Handle) bool {
+	if s.transactor == nil {
+		return false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.extras == nil || h.extras.transaction == nil
+}
+
+func (s *sender) gateConfig() sendgate.Config {
+	config := sendgate.Config{
+		Context:   func(r *kgo.Record) context.Context { return handleOf(r).deadline },
+		MayResend: func(r *kgo.Record) bool { return !s.inUnmanagedTransaction(handleOf(r)) },
+	}
+	if s.transactor == nil {
+		config.Retarget = func(r *kgo.Record) {
+			if !handleOf(r).explicit {
+				r.Partition = partition.Any
+			}
+		}
+	}
+	return config
 }
 
 // answered is called by the client, for one record at a time.
@@ -80,14 +128,7 @@ func (s *sender) admit(ctx context.Context, size int64, now time.Time) (ticket, 
 		ctx, cancel = context.WithTimeout(ctx, *s.maxBlock)
 		defer cancel()
 	}
-	return s.buffer.add(ctx, size, s.stopLingering)
-}
-
-// stopLingering sends the batches that are waiting for more records.
-func (s *sender) stopLingering() {
-	ended, cancel := context.WithCancel(context.Background())
-	cancel()
-	_ = s.client.Flush(ended) // it starts the sends, and fails only to wait for them
+	return s.buffer.add(ctx, size, s.gate.StopLingering)
 }
 
 func (s *sender) flush(ctx context.Context) error {
@@ -97,7 +138,7 @@ func (s *sender) flush(ctx context.Context) error {
 	w := s.buffer.watch(stop)
 	for flushed.Err() == nil {
 		if s.client.Flush(flushed) == nil {
-			// A concurrent Send may have its ticket but not yet be in the client.
+			// A record may have its ticket but not yet be in the client.
 			select {
 			case <-flushed.Done():
 			case <-time.After(time.Millisecond):
@@ -125,13 +166,4 @@ func (s *sender) close(ctx context.Context) error {
 		return err
 	}
 	return s.continuations.wait(ctx)
-}
-
-// recordSize is what r counts for in the buffer.
-func recordSize(r *kgo.Record) int64 {
-	size := int64(len(r.Key)) + int64(len(r.Value))
-	for _, h := range r.Headers {
-		size += int64(len(h.Key)) + int64(len(h.Value))
-	}
-	return size
 }

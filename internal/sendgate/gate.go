@@ -103,7 +103,7 @@ type entry struct {
 // must wait for the channel.
 func (g *Gate) Produce(r *kgo.Record, p *Promise) (released <-chan struct{}) {
 	t := g.topic(r.Topic)
-	if size := sizeAlone(r); size >= t.clientLimit || g.maxBuffered > 0 && payloadSize(r) > g.maxBuffered {
+	if size := sizeAlone(r); size >= t.clientLimit || g.maxBuffered > 0 && PayloadSize(r) > g.maxBuffered {
 		g.client.Produce(g.config.Context(r), r, p.done) // which refuses it, and it alone
 		return nil
 	}

@@ -34,8 +34,8 @@ func fieldSize(n int) int { return varintSize(n) + n }
 
 func varintSize(n int) int { return (bits.Len(uint(n)<<1|1) + 6) / 7 }
 
-// payloadSize is what r counts for in kgo.MaxBufferedBytes.
-func payloadSize(r *kgo.Record) int64 {
+// PayloadSize is what r counts for in kgo.MaxBufferedBytes.
+func PayloadSize(r *kgo.Record) int64 {
 	size := int64(len(r.Key)) + int64(len(r.Value))
 	for _, h := range r.Headers {
 		size += int64(len(h.Key)) + int64(len(h.Value))
