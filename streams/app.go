@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/seeds"
 	"github.com/kpress-go/kpress/streams/internal/engine"
 )
 
@@ -62,10 +62,7 @@ func New(t *Topology, opts ...Option) (*App, error) {
 		return nil, err
 	}
 	if err := s.CheckClientOptions(); err != nil {
-		if strings.Contains(err.Error(), "no seed brokers") {
-			err = errors.New("no brokers; use WithBrokers or set bootstrap.servers")
-		}
-		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+		return nil, fmt.Errorf("%w: %w", ErrConfig, seeds.Explain(err))
 	}
 	a := &App{program: p}
 	s.Counters = &a.counters
