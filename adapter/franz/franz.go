@@ -19,9 +19,19 @@ import (
 )
 
 // Opts returns the options that make a client produce and consume with set:
-// [Compressor] and [Decompressor]. Clients may share a set.
+// [Compressor] and [Decompressor]. Clients may share a set, but each should
+// have its own call of Opts.
+//
+// They also bound the memory of a whole fetch. Once a broker's response has
+// decoded to 64 MiB, its remaining batches are left for the next fetch, and
+// kgo.FetchMaxBytes is lowered for as long as the data expands that much.
 func Opts(set *codec.Set, pools ...kgo.Pool) []kgo.Opt {
-	return []kgo.Opt{kgo.WithCompressor(Compressor(set)), kgo.WithDecompressor(Decompressor(set, pools...))}
+	limiter := newFetchLimiter()
+	return []kgo.Opt{
+		kgo.WithCompressor(Compressor(set)),
+		kgo.WithDecompressor(limitedDecompressor{Decompressor(set, pools...), limiter}),
+		kgo.WithHooks(limiter),
+	}
 }
 
 // Compressor returns set's producing codec, for kgo.WithCompressor. If that is
@@ -47,7 +57,8 @@ func (c compressor) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.Compres
 }
 
 // Decompressor returns all of set's codecs, for kgo.WithDecompressor. A batch
-// past the size limit stops its partition with *kgo.ErrDecompressTooLarge.
+// past the size limit stops its partition with *kgo.ErrDecompressTooLarge. Only
+// [Opts] also limits a whole fetch.
 //
 // If the client has kgo.WithPools, pass the same pools here: batches are then
 // decompressed into slices from the first kgo.PoolDecompressBytes among them.
