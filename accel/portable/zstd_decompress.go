@@ -14,14 +14,31 @@ import (
 
 type zstdDecompressor struct{}
 
-var zstdDecoders sync.Pool
+var (
+	zstdFrameDecoders   = sync.Pool{New: func() any { return new(zstdframe.FrameDecoder) }}
+	zstdLibraryDecoders sync.Pool
+)
 
 func (d zstdDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
 	return zstdframe.Decode(dst, src, limit, d)
 }
 
+// DecodeFrame tries kpress's own decoder, and leaves the last word on what that
+// refuses to klauspost's, which allows a little more than the format does.
 func (zstdDecompressor) DecodeFrame(room, frame []byte) (int, error) {
-	d, ok := zstdDecoders.Get().(*zstd.Decoder)
+	if zstdframe.DecodesFast(frame) {
+		d := zstdFrameDecoders.Get().(*zstdframe.FrameDecoder)
+		n, err := d.DecodeFrame(room, frame)
+		zstdFrameDecoders.Put(d)
+		if err == nil || errors.Is(err, buffer.ErrNoRoom) {
+			return n, err
+		}
+	}
+	return decodeZstdWithLibrary(room, frame)
+}
+
+func decodeZstdWithLibrary(room, frame []byte) (int, error) {
+	d, ok := zstdLibraryDecoders.Get().(*zstd.Decoder)
 	if !ok {
 		// The library's memory limit would also refuse the wide windows that
 		// Java declares for the smallest batch, so room alone is the limit.
@@ -31,7 +48,7 @@ func (zstdDecompressor) DecodeFrame(room, frame []byte) (int, error) {
 		}
 	}
 	content, err := d.DecodeAll(frame, room[:0])
-	zstdDecoders.Put(d)
+	zstdLibraryDecoders.Put(d)
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(content) > len(room):
 		return 0, buffer.ErrNoRoom

@@ -51,7 +51,7 @@ func nextFrame(src []byte) (f frame, rest []byte, err error) {
 	if sizeLen > 0 {
 		size := contentSize(src[sizeAt : sizeAt+sizeLen])
 		if size < f.least || size > f.most {
-			return f, nil, format.Zstd.Corrupt("wrong declared size")
+			return f, nil, errContentSize
 		}
 		f.least, f.most = size, size
 	}
@@ -98,10 +98,10 @@ func (f *frame) measureBlocks(src []byte) ([]byte, error) {
 		case blockCompressed:
 			least, most = 0, maxBlockSize
 		default:
-			return nil, format.Zstd.Corrupt("reserved block type")
+			return nil, errBlockType
 		}
 		if size > maxBlockSize {
-			return nil, format.Zstd.Corrupt("oversized block")
+			return nil, errBlockSize
 		}
 		if len(src)-3 < stored {
 			return nil, errTruncated

@@ -1,0 +1,56 @@
+//go:build !purego && !noasm && gc
+
+package zstd
+
+import (
+	"github.com/kpress-go/kpress/internal/cpu"
+	"github.com/kpress-go/kpress/internal/race"
+)
+
+var decodeWithAssembly = cpu.HasAVX2()
+
+func decodeStream(t *huffmanDecodeTable, literals, block []byte, position int) int {
+	if decodeWithAssembly {
+		race.Read(block)
+		race.Write(literals)
+		return decodeStreamBMI2(t, literals, block, position)
+	}
+	return decodeStreamGeneric(t, literals, block, position)
+}
+
+func decodeStreams(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool {
+	if decodeWithAssembly {
+		race.Read(block)
+		race.Write(literals)
+		return decodeStreamsBMI2(t, literals, block, positions)
+	}
+	return decodeStreamsGeneric(t, literals, block, positions)
+}
+
+func decodeCommonSequences(r *sequenceReader) {
+	if decodeWithAssembly && r.left > 1 {
+		position, start := r.position, r.out.written
+		decodeSequencesAVX2(r)
+		race.Read(r.block[max(r.position, 0)/8 : max(position, 0)/8])
+		race.Write(r.out.room[start:r.out.written])
+	}
+}
+
+// decodeStreamBMI2 does the work of decodeStreamGeneric.
+//
+//go:noescape
+func decodeStreamBMI2(t *huffmanDecodeTable, literals, block []byte, position int) int
+
+// decodeStreamsBMI2 does the work of decodeStreamsGeneric.
+//
+//go:noescape
+func decodeStreamsBMI2(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool
+
+// decodeSequencesAVX2 calls r.decode and r.execute in turn, in effect, until it
+// meets a case that it leaves to them. It stops before decoding the last
+// sequence, one of more than bitsPerLoad bits, or one below lowestPosition. It
+// stops before executing one that is invalid, or that ends within
+// matchOverwrite bytes of the end of the room. r.left must be 2 or more.
+//
+//go:noescape
+func decodeSequencesAVX2(r *sequenceReader)

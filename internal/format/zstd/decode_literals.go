@@ -1,0 +1,167 @@
+package zstd
+
+import (
+	"encoding/binary"
+
+	"github.com/kpress-go/kpress/internal/format"
+)
+
+const (
+	jumpTableLength    = 6 // the lengths of the first three of four streams
+	minFourStreamCount = 6 // of literals
+)
+
+var (
+	errLiterals  = format.Zstd.Corrupt("invalid literals section")
+	errNoHuffman = format.Zstd.Corrupt("literals reuse a Huffman table, but there is none")
+)
+
+// decodeLiterals decodes the literals section, which starts block and may hold
+// limit literals, and returns where it ends.
+func (d *FrameDecoder) decodeLiterals(block []byte, limit int) (literals []byte, end int, err error) {
+	var header uint64
+	if len(block) >= blockLead+8 {
+		header = binary.LittleEndian.Uint64(block[blockLead:])
+	} else {
+		header = binary.LittleEndian.Uint64(block[len(block)-8:]) >> (8 * (blockLead + 8 - len(block)))
+	}
+	kind, layout := header&3, header>>2&3
+
+	var at, count, stored int
+	switch {
+	case kind >= literalsCompressed:
+		width := [4]uint{10, 10, 14, 18}[layout]
+		at, count, stored = int(4+2*width)/8, int(header>>4&(1<<width-1)), int(header>>(4+width)&(1<<width-1))
+	case layout == 1:
+		at, count = 2, int(header>>4&(1<<12-1))
+	case layout == 3:
+		at, count = 3, int(header>>4&(1<<20-1))
+	default:
+		at, count = 1, int(header>>3&(1<<5-1))
+	}
+	switch kind {
+	case literalsRaw:
+		stored = count
+	case literalsRLE:
+		stored = 1
+	}
+	at += blockLead
+	end = at + stored
+	if count > limit || end > len(block) {
+		return nil, 0, errLiterals
+	}
+
+	literals = d.literals[:count]
+	// Wide copies carry what follows the literals into the spare room of the
+	// output. That must not be another batch's data.
+	*(*[literalOverread]byte)(d.literals[count:]) = [literalOverread]byte{}
+	switch kind {
+	case literalsRaw:
+		copy(literals, block[at:end])
+		return literals, end, nil
+	case literalsRLE:
+		fillRun(literals, block[at])
+		return literals, end, nil
+	case literalsCompressed:
+		if at, err = d.decodeHuffmanTable(block[:end], at); err != nil {
+			return nil, 0, err
+		}
+	}
+	switch {
+	case d.huffman == nil:
+		err = errNoHuffman
+	case layout == 0:
+		err = d.huffman.decodeOneStream(literals, block[:end], at)
+	default:
+		err = d.huffman.decodeFourStreams(literals, block[:end], at)
+	}
+	return literals, end, err
+}
+
+// decodeHuffmanTable sets d.huffman from the description at block[at], and
+// returns where that ends.
+func (d *FrameDecoder) decodeHuffmanTable(block []byte, at int) (end int, err error) {
+	if t, n := d.huffmanCache.find(block[at:]); t != nil {
+		d.huffman = t
+		return at + n, nil
+	}
+	if end, err = d.weights.read(block, at, &d.counts); err != nil {
+		return 0, err
+	}
+	d.huffman = d.huffmanCache.place(block[at:end])
+	d.weights.build(d.huffman)
+	return end, nil
+}
+
+// decodeOneStream fills literals from block[at:].
+func (t *huffmanDecodeTable) decodeOneStream(literals, block []byte, at int) error {
+	position, ok := openBitStream(block, at, len(block))
+	if !ok || decodeStream(t, literals, block, position) != 8*at {
+		return errBitStream
+	}
+	return nil
+}
+
+// decodeFourStreams fills literals from the jump table and streams in block[at:].
+func (t *huffmanDecodeTable) decodeFourStreams(literals, block []byte, at int) error {
+	if len(literals) < minFourStreamCount || len(block)-at < jumpTableLength {
+		return errLiterals
+	}
+	var starts, positions [4]int
+	start := at + jumpTableLength
+	for i := range positions {
+		end := len(block)
+		if i < 3 {
+			end = start + int(binary.LittleEndian.Uint16(block[at+2*i:]))
+		}
+		if end > len(block) {
+			return errLiterals
+		}
+		position, ok := openBitStream(block, start, end)
+		if !ok {
+			return errBitStream
+		}
+		starts[i], positions[i], start = 8*start, position, end
+	}
+	if !decodeStreams(t, literals, block, &positions) {
+		return errBitStream
+	}
+	for i, position := range positions {
+		if position != starts[i] {
+			return errBitStream
+		}
+	}
+	return nil
+}
+
+// decodeStreamGeneric fills literals from the stream at position, and returns
+// the position after them. It may give up once that is below lowestPosition.
+func decodeStreamGeneric(t *huffmanDecodeTable, literals, block []byte, position int) int {
+	const perLoad = bitsPerLoad / maxHuffmanBits
+	shift := (64 - t.log) & 63
+	for len(literals) > 0 && position >= lowestPosition {
+		word, n := bitsBelow(block, position), min(perLoad, len(literals))
+		for i := range literals[:n] {
+			place := word >> shift % huffmanDecodeSize
+			length := t.lengths[place]
+			literals[i] = t.symbols[place]
+			word <<= length & 63
+			position -= int(length)
+		}
+		literals = literals[n:]
+	}
+	return position
+}
+
+// decodeStreamsGeneric fills a quarter of literals from each stream and moves
+// positions on. It reports whether all of them stayed at lowestPosition or above.
+func decodeStreamsGeneric(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool {
+	quarter := (len(literals) + 3) / 4
+	for i := range positions {
+		part := literals[i*quarter : min((i+1)*quarter, len(literals))]
+		if positions[i] = decodeStreamGeneric(t, part, block, positions[i]); positions[i] < lowestPosition {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,15 @@
+//go:build !amd64 || purego || noasm || !gc
+
+package zstd
+
+var decodeWithAssembly = false
+
+func decodeStream(t *huffmanDecodeTable, literals, block []byte, position int) int {
+	return decodeStreamGeneric(t, literals, block, position)
+}
+
+func decodeStreams(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool {
+	return decodeStreamsGeneric(t, literals, block, positions)
+}
+
+func decodeCommonSequences(*sequenceReader) {}
