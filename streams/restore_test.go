@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams"
 )
 
@@ -40,10 +41,9 @@ func TestRestartRestoresWhatItMust(t *testing.T) {
 		"a damaged file": {func(_ *cluster, file string) {
 			_ = os.WriteFile(file, must(os.ReadFile(file))[:5000], 0o600)
 		}, keys, 1, "rebuilding"},
-		"a new changelog": {func(c *cluster, _ string) {
-			must(c.admin.DeleteTopic(c.t.Context(), changelog))
-			must(c.admin.CreateTopic(c.t.Context(), 1, 1, nil, changelog))
-			c.client.PurgeTopicsFromClient(changelog)
+		"a new changelog after a reset": {func(c *cluster, _ string) {
+			c.recreate(changelog, 1)
+			c.commitAs("in", keys, offsetmeta.Meta{}.Encode())
 			for range 2 * keys {
 				c.produce(logged("other", 1))
 			}

@@ -26,11 +26,11 @@ type LogRange struct {
 
 // LogRange returns the range of tp. Its end counts open transactions, unless committedOnly.
 func (a Client) LogRange(ctx context.Context, tp graph.TopicPartition, committedOnly bool) (r LogRange, err error) {
-	topics, err := a.await(ctx, RequestTimeout, false, tp.Topic)
+	topics, err := a.Await(ctx, RequestTimeout, tp.Topic)
 	if err != nil {
 		return r, err
 	}
-	r.TopicID = topics[tp.Topic].id
+	r.TopicID = topics[tp.Topic].ID
 	if r.Start, err = a.listOffset(ctx, tp, earliest, committedOnly); err == nil {
 		r.End, err = a.listOffset(ctx, tp, latest, committedOnly)
 	}

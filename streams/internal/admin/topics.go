@@ -6,33 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kpress-go/kpress/streams/internal/graph"
 )
-
-// The settings of internal topics are Java's.
-var repartitionConfig = map[string]*string{
-	"cleanup.policy": new("delete"), "message.timestamp.type": new("CreateTime"),
-	"retention.ms": new("-1"), "segment.bytes": new("52428800"),
-}
-
-func changelogConfig(store *graph.Store) map[string]*string {
-	config := map[string]*string{"cleanup.policy": new("compact"), "message.timestamp.type": new("CreateTime")}
-	if store.Retention > 0 {
-		config["cleanup.policy"] = new("compact,delete")
-		config["retention.ms"] = new(strconv.FormatInt(store.Retention.Milliseconds(), 10))
-	}
-	return config
-}
 
 // A Client asks about topics and offsets. It sends its own requests where kadm would
 // answer from a cache, or ask about more than one task's partitions.
@@ -44,15 +25,23 @@ func New(cl *kgo.Client) Client { return Client{cl} }
 // Kafka returns the client that a sends its requests with.
 func (a Client) Kafka() *kgo.Client { return a.client }
 
-type topicInfo struct {
-	id         [16]byte
-	partitions int32
+// A Topic is what a broker's metadata says of one. The zero Topic does not exist.
+type Topic struct {
+	Cluster string
+	// ID tells a topic from an earlier one of its name. It is zero before Kafka 2.8.
+	ID         [16]byte
+	Partitions int32
+
+	leaders map[int32]int32
 }
+
+// Recreated reports whether two ids are known to be of different topics.
+func Recreated(was, is [16]byte) bool { return was != is && was != [16]byte{} && is != [16]byte{} }
 
 // describe returns those of the topics that exist. With create, the broker may
 // create the others.
-func (a Client) describe(ctx context.Context, create bool, topics ...string) (map[string]topicInfo, error) {
-	found := map[string]topicInfo{}
+func (a Client) describe(ctx context.Context, create bool, topics ...string) (map[string]Topic, error) {
+	found := map[string]Topic{}
 	if len(topics) == 0 {
 		return found, nil
 	}
@@ -71,27 +60,51 @@ func (a Client) describe(ctx context.Context, create bool, topics ...string) (ma
 		case err != nil:
 			return nil, fmt.Errorf("describing topic %s: %w", *t.Topic, err)
 		default:
-			found[*t.Topic] = topicInfo{t.TopicID, int32(len(t.Partitions))}
+			topic := Topic{Cluster: text(resp.ClusterID), ID: t.TopicID, Partitions: int32(len(t.Partitions)), leaders: map[int32]int32{}}
+			for _, p := range t.Partitions {
+				topic.leaders[p.Partition] = p.Leader
+			}
+			found[*t.Topic] = topic
 		}
 	}
 	return found, nil
 }
 
-var errTopicMissing = errors.New("does not exist")
+func text(nullable *string) string {
+	if nullable == nil {
+		return ""
+	}
+	return *nullable
+}
 
-// await describes topics that must exist, allowing a broker some time to hear of new ones.
-func (a Client) await(ctx context.Context, patience time.Duration, create bool, topics ...string) (found map[string]topicInfo, err error) {
+// A MissingError reports a topic that does not exist.
+type MissingError struct{ Topic string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%v: topic %s does not exist", graph.ErrTopics, e.Topic)
+}
+
+func (e *MissingError) Unwrap() error { return graph.ErrTopics }
+
+// Await describes topics that must exist. It asks again for as long as patience,
+// since a broker may not have heard of a topic yet.
+func (a Client) Await(ctx context.Context, patience time.Duration, topics ...string) (map[string]Topic, error) {
+	return a.await(ctx, patience, false, topics...)
+}
+
+func (a Client) await(ctx context.Context, patience time.Duration, create bool, topics ...string) (found map[string]Topic, err error) {
 	deadline := time.Now().Add(patience)
 	again := func(err error) bool {
-		return (errors.Is(err, errTopicMissing) || IsRetriable(err)) && time.Now().Before(deadline)
+		_, missing := errors.AsType[*MissingError](err)
+		return (missing || IsRetriable(err)) && time.Now().Before(deadline)
 	}
 	err = Retry(ctx, again, func() error {
 		if found, err = a.describe(ctx, create, topics...); err != nil {
 			return err
 		}
 		for _, topic := range topics {
-			if found[topic].partitions == 0 {
-				return fmt.Errorf("%w: topic %s %w", graph.ErrTopics, topic, errTopicMissing)
+			if found[topic].Partitions == 0 {
+				return &MissingError{topic}
 			}
 		}
 		return nil
@@ -106,85 +119,4 @@ const newTopicPatience = 2 * time.Second
 func (a Client) CheckSinks(ctx context.Context, topics []string) error {
 	_, err := a.await(ctx, newTopicPatience, true, topics...)
 	return err
-}
-
-// Prepare checks the sources, creates the internal topics that are missing, and
-// returns each sub-topology's number of tasks.
-func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor int) ([]int32, error) {
-	var external []string
-	for _, sub := range p.Subs {
-		for _, in := range sub.Inputs {
-			if in.Writer == nil {
-				external = append(external, in.Topic)
-			}
-		}
-	}
-	sources, err := a.await(ctx, newTopicPatience, false, external...)
-	if err != nil {
-		return nil, err
-	}
-	counts, err := p.TaskCounts(func(topic string) int32 { return sources[topic].partitions })
-	if err != nil {
-		return nil, err
-	}
-
-	type spec struct {
-		partitions int32
-		config     map[string]*string
-	}
-	internal := map[string]spec{}
-	for i, sub := range p.Subs {
-		for _, in := range sub.Inputs {
-			if in.Writer != nil {
-				internal[in.Topic] = spec{counts[i], repartitionConfig}
-			}
-		}
-		for _, store := range sub.Stores {
-			internal[store.Changelog] = spec{counts[i], changelogConfig(store.Store)}
-		}
-	}
-	names := slices.Sorted(maps.Keys(internal))
-	var found map[string]topicInfo
-	err = Retry(ctx, IsRetriable, func() (err error) {
-		found, err = a.describe(ctx, false, names...)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, topic := range names {
-		if _, ok := found[topic]; ok {
-			continue
-		}
-		want := internal[topic]
-		_, err := kadm.NewClient(a.client).CreateTopic(ctx, want.partitions, int16(replicationFactor), want.config, topic)
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-			return nil, fmt.Errorf("creating topic %s: %w", topic, err)
-		}
-	}
-	if found, err = a.await(ctx, RequestTimeout, false, names...); err != nil {
-		return nil, err
-	}
-	for _, topic := range names {
-		if got, want := found[topic].partitions, internal[topic].partitions; got != want {
-			return nil, fmt.Errorf("%w: internal topic %s has %d partitions, but its sources need %d; reset the application or use a new application.id",
-				graph.ErrTopics, topic, got, want)
-		}
-	}
-	return counts, nil
-}
-
-// TombstoneRetention returns how long a changelog keeps a deletion. If the broker
-// will not say, it returns Kafka's default.
-func (a Client) TombstoneRetention(ctx context.Context, topic string) time.Duration {
-	configs, _ := kadm.NewClient(a.client).DescribeTopicConfigs(ctx, topic)
-	for _, resource := range configs {
-		for _, c := range resource.Configs {
-			if ms, err := strconv.ParseInt(c.MaybeValue(), 10, 64); c.Key == "delete.retention.ms" && err == nil {
-				const decade = 10 * 365 * 24 * time.Hour
-				return time.Duration(min(ms, decade.Milliseconds())) * time.Millisecond
-			}
-		}
-	}
-	return 24 * time.Hour
 }

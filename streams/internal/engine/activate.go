@@ -10,7 +10,6 @@ import (
 
 	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams/internal/admin"
-	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
 	"github.com/kpress-go/kpress/streams/internal/state"
 	"github.com/kpress-go/kpress/streams/internal/task"
@@ -34,13 +33,18 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 	}
 	a := &activeTask{
 		Task:   task.New(r.life.ctx, &r.cfg.Config, r.sub, r.id.Partition, stores),
-		stores: r.stores, session: role.Session, topicIDs: map[string][16]byte{},
+		stores: r.stores, session: role.Session, topics: r.topics,
 	}
 	// Offsets come first. Once they are stable no former owner can commit, so the
 	// changelogs then hold all the state that goes with them.
+	var outdated []*task.Input
 	for _, in := range a.Inputs {
-		if err := r.locate(ctx, a, in); err != nil {
+		meta, err := r.locate(ctx, a, in)
+		if err != nil {
 			return err
+		}
+		if meta != nil && !r.topics.isCurrent(in.Topic, *meta) {
+			outdated = append(outdated, in)
 		}
 	}
 	if err := r.commitStart(ctx, a); err != nil {
@@ -48,6 +52,10 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 	}
 	began := r.cfg.Now()
 	if err := r.restore(ctx, role); err != nil {
+		return err
+	}
+	// An input that stays idle must name today's topics too.
+	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets(outdated)); err != nil {
 		return err
 	}
 	if len(r.stores) > 0 {
@@ -65,19 +73,33 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 	}
 }
 
-// locate finds where to go on reading an input.
-func (r *runner) locate(ctx context.Context, a *activeTask, in *task.Input) error {
+// locate finds where to go on reading an input. It returns the metadata of the
+// committed offset, or nil if there is no offset.
+func (r *runner) locate(ctx context.Context, a *activeTask, in *task.Input) (*offsetmeta.Meta, error) {
 	committed, metadata, err := r.admin.Committed(ctx, r.cfg.ApplicationID, in.TP)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	log, err := r.topics.logRange(ctx, in.TP, true)
+	if err != nil {
+		return nil, err
+	}
+	if committed < 0 {
+		return nil, r.position(ctx, in, committed, log)
 	}
 	meta, _ := offsetmeta.Decode(metadata)
 	a.Resume(meta.StreamTime)
-	log, err := r.admin.LogRange(ctx, in.TP, true)
-	if err != nil {
-		return err
+	// A transaction commits offsets by name, so one that was under way when its topic
+	// was recreated leaves an offset of the old topic on the new one.
+	if r.topics.ofFormerTopic(in.Topic, meta) {
+		r.cfg.Logger.Warn("streams: a topic was recreated, so it is read from its start", "partition", in.TP)
+		committed = log.Start
 	}
-	a.topicIDs[in.Topic] = log.TopicID
+	return &meta, r.position(ctx, in, committed, log)
+}
+
+// position starts an input at committed, or as auto.offset.reset says if log lacks that.
+func (r *runner) position(ctx context.Context, in *task.Input, committed int64, log admin.LogRange) (err error) {
 	in.Position, in.Committed, in.End = committed, committed, log.End
 	end := log.End
 	if committed > end { // as it may be, behind an open transaction
@@ -110,7 +132,7 @@ func (r *runner) locate(ctx context.Context, a *activeTask, in *task.Input) erro
 // commitStart commits the positions that auto.offset.reset=latest has chosen.
 // Otherwise a failure would skip to a later end.
 func (r *runner) commitStart(ctx context.Context, a *activeTask) error {
-	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets()); err != nil {
+	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets(a.Uncommitted())); err != nil {
 		return err
 	}
 	a.Committed()
@@ -128,13 +150,13 @@ func (r *runner) reassert(ctx context.Context, role group.Role) error {
 	r.cfg.Logger.Warn("streams: overwriting a former owner's late writes", "task", r.id.String())
 	var replays []*replay
 	for _, part := range r.stores {
-		tp := graph.TopicPartition{Topic: part.spec.Changelog, Partition: r.id.Partition}
-		log, err := r.admin.LogRange(ctx, tp, false)
+		tp := r.changelog(part)
+		log, err := r.topics.logRange(ctx, tp, false)
 		if err != nil {
 			return err
 		}
 		cp := part.Checkpoint()
-		replays = append(replays, &replay{tp: tp, from: cp.Offset, end: log.End, apply: func(records []*kgo.Record) error {
+		replays = append(replays, &replay{tp: tp, from: cp.Offset, end: log.End, apply: func(records []*kgo.Record, next int64) error {
 			for _, rec := range records {
 				if isChange(rec) {
 					value, err := part.Get(rec.Key)
@@ -145,7 +167,7 @@ func (r *runner) reassert(ctx context.Context, role group.Role) error {
 					part.Mark()
 				}
 			}
-			part.seen = records[len(records)-1].Offset + 1
+			part.seen = next
 			return nil
 		}})
 	}

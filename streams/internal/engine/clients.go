@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/adapter/franz"
+	"github.com/kpress-go/kpress/internal/sendgate"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group/assign"
@@ -46,7 +46,7 @@ func (c *Config) CheckClientOptions() error {
 // clientOptions returns, in rising order of precedence, our defaults, the user's
 // settings, and the options that the engine depends on.
 func (c *Config) clientOptions(role, owner string, required ...kgo.Opt) []kgo.Opt {
-	opts := append(c.Properties.ClientOpts(), kgo.WithLogger(clientLogger{c.Logger.With("client", ClientID(owner, role)), &c.clientLog}))
+	opts := append(c.Properties.ClientOpts(), kgo.WithLogger(c.clientLogger(owner, role)))
 	// No seeds, rather than franz-go's localhost.
 	opts = slices.Insert(opts, 0, kgo.SeedBrokers(), kgo.MetadataMinAge(250*time.Millisecond))
 	if role != roleAdmin {
@@ -56,7 +56,7 @@ func (c *Config) clientOptions(role, owner string, required ...kgo.Opt) []kgo.Op
 	}
 	switch role {
 	case roleProducer:
-		opts = append(opts, kgo.MaxBufferedRecords(20_000), kgo.MaxBufferedBytes(32<<20))
+		opts = append(opts, kgo.MaxBufferedRecords(20_000), kgo.MaxBufferedBytes(32<<20), kgo.ProducerBatchMaxBytes(sendgate.DefaultMaxBatchBytes))
 		opts = append(opts, c.Properties.ProducerOpts()...)
 	case roleConsumer, roleRestoreConsumer:
 		// Decoded, a fetch of small compressed records takes many times its size.
@@ -93,6 +93,10 @@ type clientLogger struct {
 	throttle *task.Throttle
 }
 
+func (c *Config) clientLogger(owner, role string) kgo.Logger {
+	return clientLogger{c.Logger.With("client", ClientID(owner, role)), &c.clientLog}
+}
+
 func (clientLogger) Level() kgo.LogLevel { return kgo.LogLevelWarn }
 
 func (l clientLogger) Log(_ kgo.LogLevel, msg string, keyvals ...any) {
@@ -115,7 +119,7 @@ func (p *poller) poll(each func(graph.TopicPartition, kgo.FetchPartition)) {
 	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
 		tp := graph.TopicPartition{Topic: f.Topic, Partition: f.Partition}
 		switch {
-		case f.Err == nil || errors.Is(f.Err, context.Canceled):
+		case f.Err == nil || ctx.Err() != nil && errors.Is(f.Err, ctx.Err()):
 		case admin.IsFatal(f.Err) || errors.Is(f.Err, kgo.ErrClientClosed):
 			p.life.fail(fmt.Errorf("streams: reading %v: %w", tp, f.Err))
 		default:

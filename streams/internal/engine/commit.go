@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/task"
 )
@@ -18,13 +17,14 @@ type changes struct {
 	end int64
 }
 
-// offsets returns what the task adds to the next commit. No other code decides what
-// is committed for a task.
-func (a *activeTask) offsets() []admin.Offset {
+// offsets returns the positions of inputs, to be committed. No other code decides
+// what is committed for a task.
+func (a *activeTask) offsets(inputs []*task.Input) []admin.Offset {
 	var offsets []admin.Offset
-	for _, in := range a.Uncommitted() {
-		meta := offsetmeta.Meta{StreamTime: a.StreamTime()}
-		offsets = append(offsets, admin.Offset{TopicPartition: in.TP, TopicID: a.topicIDs[in.Topic], At: in.Position, Metadata: meta.Encode()})
+	for _, in := range inputs {
+		meta := a.topics.metadata(in.Topic)
+		meta.StreamTime = a.StreamTime()
+		offsets = append(offsets, admin.Offset{TopicPartition: in.TP, TopicID: meta.TopicID, At: in.Position, Metadata: meta.Encode()})
 	}
 	return offsets
 }
@@ -35,7 +35,7 @@ func (th *thread) commit() {
 	var offsets []admin.Offset
 	var changed []*changes
 	for _, a := range th.tasks {
-		offsets = append(offsets, a.offsets()...)
+		offsets = append(offsets, a.offsets(a.Uncommitted())...)
 		for _, part := range a.stores {
 			if len(part.Writes()) > 0 {
 				changed = append(changed, &changes{task: a, part: part})
@@ -69,6 +69,7 @@ func (th *thread) commit() {
 		th.purger.consumed(a.Uncommitted())
 		a.Committed()
 	}
+	th.forgetSlowSteps()
 	th.cfg.Counters.Add(th.uncommitted)
 	th.uncommitted = task.Stats{}
 	for a, why := range failed {
@@ -99,6 +100,7 @@ func (th *thread) commitToKafka(offsets []admin.Offset, changed []*changes) erro
 		for i, write := range writes {
 			r := arena.NewRecord([]byte(write.Key), nil)
 			r.Topic, r.Partition, r.Value, r.Timestamp = c.part.spec.Changelog, c.task.Partition, write.Value, write.Timestamp
+			th.timestamps.fit(r)
 			if i < len(writes)-1 {
 				w.send(r)
 			} else {

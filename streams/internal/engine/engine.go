@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,8 @@ type Engine struct {
 
 	dir         *state.Dir // nil without a store on disk
 	admin       admin.Client
+	topics      *knownTopics
+	timestamps  *timestampLimits
 	purger      *purger
 	threads     []*thread
 	cancelGroup context.CancelFunc
@@ -80,7 +83,7 @@ func (e *Engine) start() error {
 	e.member = group.NewMember(e.life.ctx, e.life.io, group.Config{
 		Plan: e.plan, Instance: e.instance, Admin: e.admin, Logger: e.cfg.Logger,
 		Standbys: e.cfg.Standbys, ReplicationFactor: e.cfg.ReplicationFactor,
-		NewTask: e.newRunner, Fail: e.life.fail,
+		NewTask: e.newRunner, NewProcessID: e.newProcessID, Fail: e.life.fail,
 	})
 	e.mu.Unlock()
 	for i := range e.cfg.Threads {
@@ -93,6 +96,7 @@ func (e *Engine) start() error {
 		e.workers.Go(th.restorer.run)
 	}
 	e.workers.Go(func() { e.purger.run(e.life.ctx, e.cfg.PurgeInterval) })
+	e.workers.Go(e.watchTopics)
 	e.findState()
 	return e.join()
 }
@@ -116,24 +120,60 @@ func (e *Engine) identify() (err error) {
 	return nil
 }
 
+// newProcessID replaces the process id. A producer takes the new one once it is fenced.
+func (e *Engine) newProcessID() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.instance.ProcessID = uuid.NewString()
+	if e.dir != nil {
+		if err := e.dir.SaveProcessID(e.instance.ProcessID); err != nil {
+			e.life.fail(fmt.Errorf("streams: state.dir %s: %w", e.dir.Path, err))
+		}
+	}
+	return e.instance.ProcessID
+}
+
 func (e *Engine) prepareTopics() error {
-	_, err := e.admin.Prepare(e.life.ctx, e.plan, e.cfg.ReplicationFactor)
+	layout, err := e.admin.Prepare(e.life.ctx, e.plan, e.cfg.ReplicationFactor)
 	if err == nil {
 		err = e.admin.CheckSinks(e.life.ctx, e.plan.Sinks)
 	}
-	if err != nil && !errors.Is(err, graph.ErrTopics) {
-		err = fmt.Errorf("streams: %w", err)
+	if errors.Is(err, graph.ErrTopics) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("streams: %w", err)
 	}
-	return err
+	e.topics = newKnownTopics(e.admin, e.plan, layout)
+
+	// Without an answer, each limit is read when it is needed.
+	names := slices.Concat(slices.Collect(maps.Keys(layout.Topics)), e.plan.Sinks)
+	settings, _ := e.admin.Settings(e.life.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
+	warnOfExpiry(e.cfg.Logger, e.plan, settings)
+	e.timestamps = &timestampLimits{ctx: e.life.io, admin: e.admin, cfg: e.cfg, topics: map[string]*topicLimits{}}
+	for topic, s := range settings {
+		e.timestamps.set(topic, s)
+	}
+	e.cfg.Admit, e.cfg.FitDeadLetter = e.timestamps.admit, e.timestamps.fit
+	return nil
+}
+
+func (e *Engine) watchTopics() {
+	if err := e.topics.watch(e.life.ctx, e.member); err != nil {
+		e.life.fail(err)
+	}
 }
 
 func (e *Engine) addThread(index int) (err error) {
 	newPoller := func() poller { return poller{cfg: e.cfg, life: e.life, mailbox: newMailbox()} }
 	th := &thread{
 		poller: newPoller(), name: ThreadName(e.instance, index), member: e.member, purger: e.purger,
-		restorer:  &restorer{poller: newPoller(), replays: map[graph.TopicPartition]*replay{}},
-		newWriter: func() (*writer, error) { return newWriter(e.cfg, e.life, e.admin.Kafka(), e.instance, index) },
-		inputs:    map[graph.TopicPartition]*input{},
+		timestamps: e.timestamps, slowSteps: map[assign.Task]slowStep{},
+		restorer: &restorer{poller: newPoller(), admin: e.admin, replays: map[graph.TopicPartition]*replay{}},
+		newWriter: func() (*writer, error) {
+			instance, _ := e.Assignment()
+			return newWriter(e.cfg, e.life, e.admin.Kafka(), instance, index)
+		},
+		inputs: map[graph.TopicPartition]*input{},
 	}
 	e.threads = append(e.threads, th)
 	if th.client, err = e.cfg.newClient(roleConsumer, th.name); err != nil {
@@ -148,7 +188,7 @@ func (e *Engine) newRunner(id assign.Task) group.Task {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := &runner{
-		cfg: e.cfg, life: e.life, admin: e.admin, member: e.member, threads: e.threads, dir: e.dir,
+		cfg: e.cfg, life: e.life, admin: e.admin, topics: e.topics, member: e.member, threads: e.threads, dir: e.dir,
 		id: id, sub: e.plan.Subs[id.Sub], endRole: func() {},
 	}
 	e.runners[id] = r
@@ -205,7 +245,11 @@ func (e *Engine) join() error {
 
 func (e *Engine) stop() {
 	defer e.life.cancelIO()
-	defer time.AfterFunc(stopTimeout, e.life.cancelIO).Stop()
+	patience := stopTimeout
+	if errors.Is(e.life.failure(), graph.ErrTopics) {
+		patience = leaveTimeout // a commit that involves a deleted topic would wait in vain
+	}
+	defer time.AfterFunc(patience, e.life.cancelIO).Stop()
 	e.workers.Wait()
 	e.leave()
 	e.runnerWorkers.Wait()

@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/internal/offsetmeta"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
@@ -24,18 +27,23 @@ func (r *runner) restore(ctx context.Context, role group.Role) error {
 	replays := make([]*replay, len(r.stores))
 	for i, part := range r.stores {
 		// The end counts open transactions, which may be a former owner's last commit.
-		tp := graph.TopicPartition{Topic: part.spec.Changelog, Partition: r.id.Partition}
-		log, err := r.admin.LogRange(ctx, tp, false)
+		tp := r.changelog(part)
+		log, err := r.topics.logRange(ctx, tp, false)
 		if err != nil {
 			return err
 		}
-		cp := part.Checkpoint()
-		if why := r.stale(ctx, part, log); why != "" {
+		why := r.stale(ctx, part, log)
+		if why != "" || part.Checkpoint().Offset == 0 {
+			if err := r.checkRebuild(ctx, part, log); err != nil {
+				return err
+			}
+		}
+		if why != "" {
 			if err := r.wipe(part, why); err != nil {
 				return err
 			}
-			cp = state.Checkpoint{}
 		}
+		cp := part.Checkpoint()
 		if cp.Offset == 0 {
 			cp = state.Checkpoint{TopicID: log.TopicID, Offset: log.Start, Current: r.cfg.Now()}
 		}
@@ -54,11 +62,80 @@ func (r *runner) restore(ctx context.Context, role group.Role) error {
 	})
 	if errors.Is(err, kerr.OffsetOutOfRange) {
 		r.setServing(group.Unassigned)
-		for _, part := range r.stores {
-			err = errors.Join(err, r.wipe(part, "a changelog no longer has the offset to read"))
-		}
+		return errors.Join(err, r.wipeAll(ctx, "a changelog no longer has the offset to read"))
 	}
 	return err
+}
+
+func (r *runner) changelog(part *store) graph.TopicPartition {
+	return graph.TopicPartition{Topic: part.spec.Changelog, Partition: r.id.Partition}
+}
+
+// wipeAll empties the stores, if all can be rebuilt.
+func (r *runner) wipeAll(ctx context.Context, why string) (err error) {
+	for _, part := range r.stores {
+		// After a passing failure here, the stores must be wiped all the same.
+		log, err := r.topics.logRange(ctx, r.changelog(part), false)
+		if err == nil {
+			err = r.checkRebuild(ctx, part, log)
+		}
+		if admin.IsFatal(err) {
+			return err
+		}
+	}
+	for _, part := range r.stores {
+		err = errors.Join(err, r.wipe(part, why))
+	}
+	return err
+}
+
+// checkRebuild fails if a replay of all of log is known not to give the committed
+// state. It comes before a wipe, since the local store may be the last copy.
+func (r *runner) checkRebuild(ctx context.Context, part *store, log admin.LogRange) error {
+	topic := part.spec.Changelog
+	if cp := part.Checkpoint(); cp.Offset > 0 && log.End == 0 && admin.Recreated(cp.TopicID, log.TopicID) {
+		unrecorded, err := r.hasOffsetsWithoutMetadata(ctx)
+		if unrecorded {
+			return admin.LostState(r.cfg.ApplicationID, topic, "was deleted")
+		}
+		return err
+	}
+	// The changelog of a window store is meant to lose its oldest records.
+	if log.Start == 0 || part.spec.Retention > 0 {
+		return nil
+	}
+	settings, err := r.admin.Settings(ctx, topic)
+	if settings[topic].Uncompacted() {
+		what := fmt.Sprintf("has cleanup.policy=delete, and partition %d has lost its first %d offsets", r.id.Partition, log.Start)
+		return admin.LostState(r.cfg.ApplicationID, topic, what)
+	}
+	if err == nil && settings[topic] == nil {
+		r.cfg.Logger.Warn("streams: a changelog has lost its first offsets; unless it is compacted, state is lost", "partition", r.changelog(part), "start", log.Start)
+	}
+	return err
+}
+
+// hasOffsetsWithoutMetadata reports whether the task has read some input under the
+// first release, which did not name its changelogs. Only a local store can then tell
+// that one was deleted. A reset leaves metadata, or no offset past the start.
+func (r *runner) hasOffsetsWithoutMetadata(ctx context.Context) (bool, error) {
+	for _, in := range r.sub.Inputs {
+		tp := graph.TopicPartition{Topic: in.Topic, Partition: r.id.Partition}
+		committed, metadata, err := r.admin.Committed(ctx, r.cfg.ApplicationID, tp)
+		if err != nil {
+			return false, err
+		}
+		log, err := r.topics.logRange(ctx, tp, true)
+		if err != nil {
+			return false, err
+		}
+		// A repartition topic is purged up to its offset, and a reset deletes it.
+		_, ok := offsetmeta.Decode(metadata)
+		if !ok && (committed > log.Start || committed > 0 && in.Writer != nil) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // stale returns why replaying the end of log would not give the right state, or "".
@@ -71,11 +148,16 @@ func (r *runner) stale(ctx context.Context, part *store, log admin.LogRange) str
 	case cp.Offset < log.Start || cp.Offset > log.End:
 		return "its changelog no longer has the offset of its checkpoint"
 	// The last offset may be the marker of the store's own last transaction.
-	case cp.Offset < log.End-markers(r.cfg.ExactlyOnce) && r.cfg.Now().Sub(cp.Current) > r.admin.TombstoneRetention(ctx, part.spec.Changelog):
+	case cp.Offset < log.End-markers(r.cfg.ExactlyOnce) && r.cfg.Now().Sub(cp.Current) > r.tombstoneRetention(ctx, part):
 		return "deletions that it has not seen may have been compacted away"
 	default:
 		return ""
 	}
+}
+
+func (r *runner) tombstoneRetention(ctx context.Context, part *store) time.Duration {
+	settings, _ := r.admin.Settings(ctx, part.spec.Changelog) // with none, it is Kafka's default
+	return settings[part.spec.Changelog].TombstoneRetention()
 }
 
 // markers is how many offsets a commit takes in a log after its last record.
@@ -87,8 +169,8 @@ func markers(exactlyOnce bool) int64 {
 }
 
 // applier returns a function that replays a changelog into part.
-func (r *runner) applier(part *store, end int64) func([]*kgo.Record) error {
-	return func(records []*kgo.Record) error {
+func (r *runner) applier(part *store, end int64) func([]*kgo.Record, int64) error {
+	return func(records []*kgo.Record, next int64) error {
 		var n int64
 		for _, rec := range records {
 			if isChange(rec) {
@@ -99,7 +181,7 @@ func (r *runner) applier(part *store, end int64) func([]*kgo.Record) error {
 		r.replayed += n
 		r.cfg.Counters.Add(task.Stats{Restored: n})
 		cp := part.Checkpoint()
-		cp.Offset = records[len(records)-1].Offset + 1
+		cp.Offset = next
 		if cp.Offset >= end {
 			cp.Current = r.cfg.Now()
 		}

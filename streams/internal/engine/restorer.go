@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
@@ -16,6 +17,7 @@ import (
 // so that the tasks which are running need not wait.
 type restorer struct {
 	poller
+	admin   admin.Client
 	replays map[graph.TopicPartition]*replay
 }
 
@@ -23,9 +25,12 @@ type restorer struct {
 type replay struct {
 	tp        graph.TopicPartition
 	from, end int64
-	apply     func([]*kgo.Record) error
+	// apply is given the records, if any, that come before the offset next.
+	apply func(records []*kgo.Record, next int64) error
 
 	reached bool
+	// checked is where the replay was at the last look for a stall.
+	checked int64
 	// events gets nil when the end is reached, and an error if the replay fails.
 	events chan<- error
 }
@@ -45,7 +50,7 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 	}
 	r.mailbox.call(func() {
 		for _, p := range replays {
-			r.replays[p.tp] = p
+			r.replays[p.tp], p.checked = p, p.from
 			consumePartition(r.client, p.tp, p.from)
 		}
 	})
@@ -56,10 +61,18 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 	})
 	slow := time.NewTicker(time.Minute)
 	defer slow.Stop()
+	stall := time.NewTicker(time.Second)
+	defer stall.Stop()
 	for {
+		if behind == 0 {
+			stall.Stop()
+			slow.Stop()
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-stall.C:
+			r.skipGaps(ctx, replays)
 		case <-slow.C:
 			r.mailbox.call(func() {
 				for _, p := range replays {
@@ -76,6 +89,43 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 	}
 }
 
+// skipGaps ends the replays that wait for offsets which have no record.
+func (r *restorer) skipGaps(ctx context.Context, replays []*replay) {
+	stalled := map[*replay]int64{}
+	r.mailbox.call(func() {
+		for _, p := range replays {
+			if !p.reached && p.from == p.checked {
+				stalled[p] = p.from
+			}
+			p.checked = p.from
+		}
+	})
+	for p, from := range stalled {
+		if r.admin.IsGap(ctx, p.tp, from, p.end) {
+			r.mailbox.call(func() {
+				if r.replays[p.tp] == p && p.from == from {
+					r.advance(p, nil, p.end)
+				}
+			})
+		}
+	}
+}
+
+func (r *restorer) advance(p *replay, records []*kgo.Record, next int64) {
+	p.from = next
+	if err := p.apply(records, next); err != nil {
+		r.fail(p, err)
+	} else if !p.reached && next >= p.end {
+		p.reached = true
+		p.events <- nil
+	}
+}
+
+func (r *restorer) fail(p *replay, err error) {
+	r.drop(p)
+	p.events <- err
+}
+
 func (r *restorer) drop(p *replay) {
 	delete(r.replays, p.tp)
 	dropPartition(r.client, p.tp)
@@ -86,25 +136,13 @@ func (r *restorer) run() {
 	for r.life.ctx.Err() == nil {
 		r.mailbox.serve()
 		r.poll(func(tp graph.TopicPartition, fetched kgo.FetchPartition) {
-			p := r.replays[tp]
-			if p == nil {
-				return
-			}
-			var err error
-			if len(fetched.Records) > 0 {
-				err, p.from = p.apply(fetched.Records), fetched.Records[len(fetched.Records)-1].Offset+1
-				if err == nil && !p.reached && p.from >= p.end {
-					p.reached = true
-					p.events <- nil
-				}
+			if p, n := r.replays[tp], len(fetched.Records); p != nil && n > 0 {
+				r.advance(p, fetched.Records, fetched.Records[n-1].Offset+1)
 			}
 			// A log that was cut short no longer matches the store.
-			if _, lost := errors.AsType[*kgo.ErrDataLoss](fetched.Err); err == nil && (lost || errors.Is(fetched.Err, kerr.OffsetOutOfRange)) {
-				err = fmt.Errorf("reading %v: %w", tp, kerr.OffsetOutOfRange)
-			}
-			if err != nil {
-				r.drop(p)
-				p.events <- err
+			_, lost := errors.AsType[*kgo.ErrDataLoss](fetched.Err)
+			if p := r.replays[tp]; p != nil && (lost || errors.Is(fetched.Err, kerr.OffsetOutOfRange)) {
+				r.fail(p, fmt.Errorf("reading %v: %w", tp, kerr.OffsetOutOfRange))
 			}
 		})
 	}

@@ -26,6 +26,7 @@ type runner struct {
 	cfg     *Config
 	life    *lifecycle
 	admin   admin.Client
+	topics  *knownTopics
 	member  *group.Member
 	threads []*thread
 	dir     *state.Dir // nil without a store on disk
@@ -109,6 +110,7 @@ func (r *runner) run() {
 			// openStores wipes it.
 		case admin.IsFatal(err):
 			r.life.fail(fmt.Errorf("streams: task %v: %w", r.id.String(), err))
+			return
 		}
 		r.cfg.Logger.Warn("streams: restarting a task from its last commit", "task", r.id.String(), "error", err)
 		if r.cfg.Now().Sub(began) > 5*time.Second {

@@ -13,6 +13,7 @@ import (
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
+	"github.com/kpress-go/kpress/streams/internal/group/assign"
 	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
@@ -28,8 +29,7 @@ type activeTask struct {
 	*task.Task
 	stores  []*store
 	session int
-	// topicIDs has the id that each input topic had when its position was found.
-	topicIDs map[string][16]byte
+	topics  *knownTopics
 	// removed receives why the thread stopped running the task.
 	removed chan error
 }
@@ -45,18 +45,22 @@ type input struct {
 // commits for all of them together.
 type thread struct {
 	poller
-	name      string
-	member    *group.Member
-	purger    *purger
-	restorer  *restorer
-	newWriter func() (*writer, error)
-	writer    *writer // nil after a failure
+	name       string
+	member     *group.Member
+	purger     *purger
+	restorer   *restorer
+	timestamps *timestampLimits
+	newWriter  func() (*writer, error)
+	writer     *writer // nil after a failure
 
 	tasks  []*activeTask
 	inputs map[graph.TopicPartition]*input
 	// commitTimer is set while there is something to commit.
 	commitTimer *time.Timer
 	uncommitted task.Stats
+	// slowSteps have made transactions time out, and overdue may do so to the open one.
+	slowSteps map[assign.Task]slowStep
+	overdue   *overdueStep
 }
 
 // runTask runs a on the thread until ctx ends, and then commits its work. It returns
@@ -197,6 +201,12 @@ func (th *thread) process() (busy bool) {
 	cached := 0
 	for _, a := range th.tasks {
 		for n := 0; n < turn && a.Ready(); n++ {
+			progress := a.progress()
+			if th.mustCommitBefore(a, progress) {
+				th.rotate(slices.Index(th.tasks, a))
+				th.commit()
+				return true
+			}
 			th.scheduleCommit() // before the step, as it may begin a transaction
 			out, err := a.Step(&th.uncommitted)
 			if err != nil {
@@ -209,6 +219,7 @@ func (th *thread) process() (busy bool) {
 			busy = true
 			// A slow processor must not hold up a commit or a stop.
 			if th.mailbox.pending.Load() {
+				th.noteIfSlow(a, progress)
 				break
 			}
 		}
@@ -220,8 +231,7 @@ func (th *thread) process() (busy bool) {
 		}
 		if th.mailbox.pending.Load() {
 			// Start with another task next time, so that none starves.
-			i := slices.Index(th.tasks, a) + 1
-			th.tasks = slices.Concat(th.tasks[i:], th.tasks[:i])
+			th.rotate(slices.Index(th.tasks, a) + 1)
 			return true
 		}
 	}
@@ -231,6 +241,9 @@ func (th *thread) process() (busy bool) {
 	}
 	return busy
 }
+
+// rotate gives the next turn to the task at index i.
+func (th *thread) rotate(i int) { th.tasks = slices.Concat(th.tasks[i:], th.tasks[:i]) }
 
 // processFailed keeps the work before the record, and stops unless a rebuild can help.
 func (th *thread) processFailed(a *activeTask, err error) {
@@ -264,8 +277,13 @@ func (th *thread) rollback(cause error) {
 	th.cancelCommit()
 	th.uncommitted = task.Stats{}
 	if th.writer != nil {
+		th.blameSlowStep()
 		th.writer.close()
 		th.writer = nil
+	}
+	th.overdue = nil
+	if refused, ok := errors.AsType[*writeError](cause); ok && errors.Is(cause, kerr.InvalidTimestamp) && th.timestamps.learn(refused.topic) {
+		cause = fmt.Errorf("topic %s refused a timestamp", refused.topic) // which is no longer fatal
 	}
 	if admin.IsFatal(cause) {
 		th.life.fail(fmt.Errorf("streams: %w", cause))

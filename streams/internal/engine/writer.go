@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/kpress-go/kpress/internal/sendgate"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
@@ -26,10 +28,18 @@ import (
 // even after a failed produce, and aborts every task when one is revoked.
 type writer struct {
 	life    *lifecycle
-	group   string
+	cfg     *Config
 	client  *kgo.Client
-	promise func(*kgo.Record, error)
+	gate    *sendgate.Gate
+	promise *sendgate.Promise
 	failed  atomic.Pointer[error]
+	// sent and answered count records.
+	sent     int64
+	answered atomic.Int64
+
+	mu sync.Mutex
+	// shrunk holds smaller copies of dead letters that were too large, until the next flush.
+	shrunk []*kgo.Record
 
 	// txn has no ID without transactions. Its producer id and epoch are those with
 	// which the transaction began.
@@ -37,20 +47,34 @@ type writer struct {
 	// implicitOffsets means that offsets join a transaction by themselves.
 	implicitOffsets bool
 	inTransaction   bool
+	began           time.Time
 }
+
+// A writeError is a topic's refusal of a record.
+type writeError struct {
+	topic string
+	err   error
+}
+
+func (e *writeError) Error() string { return fmt.Sprintf("writing to topic %s: %v", e.topic, e.err) }
+func (e *writeError) Unwrap() error { return e.err }
 
 // newWriter makes the producer of a thread. adminClient is asked what the brokers support.
 func newWriter(cfg *Config, life *lifecycle, adminClient *kgo.Client, instance assign.Instance, thread int) (_ *writer, err error) {
-	w := &writer{life: life, group: cfg.ApplicationID}
-	w.promise = func(r *kgo.Record, err error) {
-		if err != nil {
-			w.setFailure(fmt.Errorf("writing to topic %s: %w", r.Topic, err))
-			return
-		}
-		task.Recycle(r)
+	w := &writer{life: life, cfg: cfg}
+	// This context ends the wait for room in the buffer, and fails the records in
+	// it, only once the last commit has been given up.
+	w.gate = sendgate.New(sendgate.Config{Context: func(*kgo.Record) context.Context { return life.io }})
+	w.promise = w.gate.Promise(w.answer)
+	name := ThreadName(instance, thread)
+	// The gate must see the log first. A logger of the user's own shows in the admin client.
+	logger, _ := adminClient.OptValue(kgo.WithLogger).(kgo.Logger)
+	if _, ours := logger.(clientLogger); ours {
+		logger = cfg.clientLogger(name, roleProducer)
 	}
+	opts := w.gate.Opts(logger)
 	// A delivery time-out would count from each record's event time.
-	opts := []kgo.Opt{kgo.RecordPartitioner(cfg.Partitioner), kgo.RecordDeliveryTimeout(0)}
+	opts = append(opts, kgo.RecordPartitioner(cfg.Partitioner), kgo.RecordDeliveryTimeout(0))
 	if cfg.ExactlyOnce {
 		w.txn.ID = fmt.Sprintf("%s-%s-%d", cfg.ApplicationID, instance.ProcessID, thread+1)
 		versions, err := w.chooseVersions(adminClient)
@@ -59,9 +83,10 @@ func newWriter(cfg *Config, life *lifecycle, adminClient *kgo.Client, instance a
 		}
 		opts = append(opts, kgo.TransactionalID(w.txn.ID), kgo.TransactionTimeout(cfg.TransactionTimeout), kgo.MaxVersions(versions))
 	}
-	if w.client, err = cfg.newClient(roleProducer, ThreadName(instance, thread), opts...); err != nil {
+	if w.client, err = cfg.newClient(roleProducer, name, opts...); err != nil {
 		return nil, err
 	}
+	w.gate.Start(w.client)
 	if w.client.OptValue(kgo.RequiredAcks) == kgo.NoAck() {
 		err = fmt.Errorf("%w: acks=0 would lose records", graph.ErrConfig)
 	} else if w.txn.ID != "" {
@@ -107,6 +132,24 @@ func (w *writer) chooseVersions(adminClient *kgo.Client) (*kversion.Versions, er
 	return versions, nil
 }
 
+// answer receives the outcome of each record.
+func (w *writer) answer(r *kgo.Record, err error) {
+	defer w.answered.Add(1)
+	if err == nil {
+		task.Recycle(r)
+		return
+	}
+	if sendgate.IsTooLarge(err) && r.Topic == w.cfg.DeadLetterTopic {
+		if small := shrinkDeadLetter(r); small != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.shrunk = append(w.shrunk, small)
+			return
+		}
+	}
+	w.setFailure(&writeError{r.Topic, err})
+}
+
 func (w *writer) setFailure(err error) { w.failed.CompareAndSwap(nil, &err) }
 
 // failure returns the first error of any record.
@@ -121,13 +164,13 @@ func (w *writer) send(r *kgo.Record) { w.produce(r, w.promise) }
 
 // sendLast sets end to the offset after r, by the time that flush succeeds.
 func (w *writer) sendLast(r *kgo.Record, end *int64) {
-	w.produce(r, func(r *kgo.Record, err error) {
+	w.produce(r, w.gate.Promise(func(r *kgo.Record, err error) {
 		*end = r.Offset + 1
-		w.promise(r, err)
-	})
+		w.answer(r, err)
+	}))
 }
 
-func (w *writer) produce(r *kgo.Record, promise func(*kgo.Record, error)) {
+func (w *writer) produce(r *kgo.Record, promise *sendgate.Promise) {
 	if w.failed.Load() != nil {
 		return
 	}
@@ -137,24 +180,53 @@ func (w *writer) produce(r *kgo.Record, promise func(*kgo.Record, error)) {
 			return
 		}
 	}
-	// This context ends the wait for room in the buffer, and fails the records in
-	// it, only once the last commit has been given up.
-	w.client.Produce(w.life.io, r, promise)
+	// Records share their input's headers, and a client's hook may change them.
+	if r.Headers != nil {
+		r.Headers = slices.Clone(r.Headers)
+	}
+	w.sent++
+	if held := w.gate.Produce(r, promise); held != nil {
+		select {
+		case <-held:
+		case <-w.life.io.Done():
+		}
+	}
 }
 
 func (w *writer) begin() (err error) {
 	if err = w.client.BeginTransaction(); err == nil {
-		w.inTransaction = true
+		w.inTransaction, w.began = true, w.cfg.Now()
 		w.txn.ProducerID, w.txn.Epoch, err = w.client.ProducerID(w.life.io)
 	}
 	return err
 }
 
+// flush returns nil once every record has been accepted.
 func (w *writer) flush(ctx context.Context) error {
-	if err := w.failure(); err != nil {
-		return err
+	var pause admin.Backoff
+	for w.failure() == nil {
+		if err := w.gate.Flush(ctx); err != nil {
+			return errors.Join(err, w.failure())
+		}
+		// Flush does not wait for the answer to a record that never entered the buffer.
+		if w.answered.Load() < w.sent {
+			if !pause.Wait(ctx) {
+				return ctx.Err()
+			}
+			continue
+		}
+		w.mu.Lock()
+		letters := w.shrunk
+		w.shrunk = nil
+		w.mu.Unlock()
+		if len(letters) == 0 {
+			break
+		}
+		for _, r := range letters {
+			w.send(r)
+		}
 	}
-	return errors.Join(w.client.Flush(ctx), w.failure())
+	return w.failure()
 }
 
 // commit commits offsets as member, and with them the flushed transaction if there is one.
@@ -164,7 +236,7 @@ func (w *writer) commit(ctx context.Context, member *group.Member, session int, 
 	}
 	if !w.implicitOffsets {
 		req := kmsg.NewPtrAddOffsetsToTxnRequest()
-		req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = w.txn.ID, w.txn.ProducerID, w.txn.Epoch, w.group
+		req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Group = w.txn.ID, w.txn.ProducerID, w.txn.Epoch, w.cfg.ApplicationID
 		err := admin.Retry(ctx, admin.IsRetriable, func() error {
 			resp, err := admin.Request[*kmsg.AddOffsetsToTxnResponse](ctx, w.client, req)
 			if err != nil {
@@ -188,7 +260,7 @@ func (w *writer) close() {
 	if w.inTransaction {
 		ctx, cancel := context.WithTimeout(w.life.io, 2*time.Second)
 		defer cancel()
-		if w.client.AbortBufferedRecords(ctx) == nil {
+		if w.gate.Abort(ctx) == nil {
 			_ = w.client.EndTransaction(ctx, kgo.TryAbort) // the next producer or the broker aborts it otherwise
 		}
 	}

@@ -36,13 +36,13 @@ func (leader) Balance(map[string]int32) kgo.IntoSyncAssignment { return syncPlan
 func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, admin.RequestTimeout)
 	defer cancel()
-	counts, err := l.cfg.Admin.Prepare(ctx, l.cfg.Plan, l.cfg.ReplicationFactor)
+	layout, err := l.cfg.Admin.Prepare(ctx, l.cfg.Plan, l.cfg.ReplicationFactor)
 	if err != nil && !admin.IsFatal(err) {
 		return nil, err
 	}
 	var out syncPlan
 	var accepted []string
-	group := assign.Group{Partitions: counts, Standbys: l.cfg.Standbys}
+	group := assign.Group{Partitions: layout.Tasks, Standbys: l.cfg.Standbys}
 	for _, m := range l.members {
 		sub, refusal := l.subscription(m)
 		if err != nil {
@@ -71,7 +71,7 @@ func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error)
 		}
 	}
 	for i, id := range accepted {
-		out.add(id, assign.Assignment{Partitions: counts, Shares: shares, Self: i}, l.partitions(shares[i]))
+		out.add(id, assign.Assignment{Partitions: layout.Tasks, Shares: shares, Self: i}, l.partitions(shares[i]))
 	}
 	return out, nil
 }

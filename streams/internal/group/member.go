@@ -32,6 +32,8 @@ type Config struct {
 	Logger            *slog.Logger
 	// NewTask is called once for each task that comes to the instance.
 	NewTask func(assign.Task) Task
+	// NewProcessID returns an id to replace one that another instance has too.
+	NewProcessID func() string
 	// Fail stops the application.
 	Fail func(error)
 }
@@ -166,8 +168,41 @@ func (m *Member) ParseSyncAssignment(data []byte) (map[string][]int32, error) {
 	m.assignment, m.joining = a, false
 	m.cfg.Logger.Info("streams: assigned", "active", taskIDs(m.assignment.Own().Active), "standby", taskIDs(m.assignment.Own().Standby), "instances", len(a.Shares))
 	m.assignTasks()
+	m.renameIfCopied()
 	m.rejoinIfDue()
 	return map[string][]int32{}, nil
+}
+
+// renameIfCopied takes a new process id if another member has the same one, as it
+// does after state.dir is copied. Their producers would fence each other for ever.
+// Both members do so, unless the other is too old to know.
+func (m *Member) renameIfCopied() {
+	for i, share := range m.assignment.Shares {
+		if i != m.assignment.Self && share.ProcessID == m.cfg.Instance.ProcessID {
+			m.cfg.Logger.Warn("streams: another instance has a copy of this state.dir, so this one takes a new process id", "other", share.Host)
+			m.cfg.Instance.ProcessID = m.cfg.NewProcessID()
+			m.rejoin()
+			return
+		}
+	}
+}
+
+// RejoinIfGrown asks for a rebalance if a source has more partitions than tasks.
+func (m *Member) RejoinIfGrown(partitions func(topic string) int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, tasks := range m.assignment.Partitions {
+		if slices.ContainsFunc(m.cfg.Plan.Subs[i].Topics(), func(topic string) bool { return partitions(topic) > tasks }) {
+			m.rejoin()
+		}
+	}
+}
+
+func (m *Member) rejoin() {
+	if !m.joining && m.stopping.Err() == nil {
+		m.joining = true
+		m.client.ForceRebalance()
+	}
 }
 
 func (m *Member) decodeAssignment(data []byte) (assign.Assignment, error) {
@@ -268,9 +303,6 @@ func (m *Member) CaughtUp() {
 // rejoinIfDue asks for the rebalance that completes a hand-over: once all revoked
 // tasks have stopped, or all warm-ups have caught up.
 func (m *Member) rejoinIfDue() {
-	if m.joining || m.stopping.Err() != nil {
-		return
-	}
 	share, due := m.assignment.Own(), false
 	for _, claim := range m.claimed {
 		if !slices.ContainsFunc(share.Active, func(s assign.Slot) bool { return s.Task == claim.Task }) {
@@ -282,8 +314,7 @@ func (m *Member) rejoinIfDue() {
 	}
 	behind := func(id assign.Task) bool { return m.tasks[id] == nil || m.tasks[id].Progress() != assign.Current }
 	if due || len(share.WarmUp) > 0 && !slices.ContainsFunc(share.WarmUp, behind) {
-		m.joining = true
-		m.client.ForceRebalance()
+		m.rejoin()
 	}
 }
 
