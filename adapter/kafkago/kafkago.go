@@ -39,6 +39,11 @@ type entry struct{ *codec.Codec }
 func (e entry) Code() int8   { return int8(e.Type()) }
 func (e entry) Name() string { return e.Type().String() }
 
+// NewReader takes a batch of any size whole, where the codec's own reader would
+// stream a large one. kafka-go needs r drained, and may stop at the last record
+// and so miss an error that follows it.
+func (e entry) NewReader(r io.Reader) io.ReadCloser { return &batchReader{codec: e.Codec, src: r} }
+
 // Install replaces gzip, snappy, lz4 and zstd in table, which should be
 // kafka-go's compress.Codecs[:], with set's codecs. On error it changes nothing.
 //

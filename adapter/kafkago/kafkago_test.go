@@ -15,7 +15,7 @@ import (
 // tableEntry is a distinct type with Codec's methods, as kafka-go's is.
 type tableEntry interface{ kafkago.Codec }
 
-var batch = bytes.Repeat([]byte("a record, much like the last one. "), 3000)
+var batch = bytes.Repeat([]byte("a record, much like the last one. "), 40_000) // past the 1 MiB at which a codec's reader streams
 
 func install(t *testing.T, opts ...codec.Option) ([]tableEntry, *codec.Set) {
 	t.Helper()
