@@ -5,6 +5,8 @@ package qat
 import (
 	"errors"
 	"fmt"
+	"math/bits"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,112 +16,138 @@ import (
 const (
 	// maxSlots is as many instances as a two-socket host gives a process by default.
 	maxSlots = 16
-	// probationBatches is how many compressed batches are read back after a fault.
-	probationBatches = 256
+	// verifiedAfterFault is how many gzip batches are read back after a fault.
+	verifiedAfterFault = 256
+
+	// A job is slow if it takes longer than this for its size. Pure Go does any
+	// such job in a third of the time or less.
+	slowJob, slowChunk = 2 * time.Millisecond, 250 * time.Microsecond
+	// It must also have slept this often, which QATzip's back-off takes a
+	// millisecond to do. A job that only waited for a CPU finds its answer ready.
+	slowSleeps = 8
+)
+
+// Variables only so that tests can change them.
+var (
+	// jobTimeout is how long the device may take over one job.
+	jobTimeout = time.Second
+	// slowGrace is how long jobs may stay slow before they count as failures, so
+	// that a single stall counts as none.
+	slowGrace = 250 * time.Millisecond
 )
 
 var (
 	errBusy  = fmt.Errorf("%w: qat: every instance is busy", accel.ErrDeclined)
 	errDown  = errors.New("qat: no instance accepts work")
 	errStuck = errors.New("qat: the device does not answer")
+	errSlow  = errors.New("qat: the device stays slow")
 )
 
 // A device shares the process's QAT instances between goroutines, and keeps
-// them from waiting on one that is busy or stuck.
+// them from waiting on one that is busy, slow or stuck.
 type device struct {
-	idle chan *slot
+	name     string
+	settings settings
+
+	slots []*slot
+	idle  atomic.Uint32 // a bit for each idle slot
 
 	// stuck counts the abandoned jobs. Until they end no batch is taken, so a
 	// stuck device delays each caller once at most.
 	stuck atomic.Int32
 	// refusedSince is when QATzip first had no instance since the last success.
 	refusedSince atomic.Pointer[time.Time]
-	// probation counts down the batches that are still to be read back.
-	probation atomic.Int32
+	// slowSince is when the first slow job ended since the last quick one.
+	slowSince atomic.Pointer[time.Time]
+	// toVerify counts down the gzip batches that are still to be read back.
+	toVerify atomic.Int32
+
+	descriptors descriptorWatch
 }
 
-// A slot is the right to have one job on the device. Slots are few and never
-// freed, unlike pooled contexts: a device may write to one after failing its job.
-type slot struct {
-	*workspace
-
-	job    job
-	result result
-	work   func() // runs job; made once, so that starting it does not allocate
-	done   chan error
-	timer  *time.Timer
-
-	abandoned bool // work is still running
-}
-
-func newDevice(slots int) *device {
-	d := &device{idle: make(chan *slot, slots)}
-	for range slots {
-		s := &slot{workspace: newWorkspace(), done: make(chan error, 1), timer: time.NewTimer(0)}
-		s.work = func() {
-			var err error
-			s.result, err = s.run(s.job)
-			s.done <- err
+func newDevice(name string, slots int, set settings) (*device, error) {
+	d := &device{name: name, settings: set}
+	for i := range slots {
+		w := newWorkspace()
+		if w == nil {
+			return nil, errors.New("out of memory")
 		}
-		d.idle <- s
+		d.slots = append(d.slots, newSlot(w, 1<<i))
 	}
-	return d
+	d.idle.Store(1<<slots - 1)
+	return d, nil
 }
 
-// acquire returns an idle slot without waiting. The caller must release it.
+// acquire returns an idle slot without waiting. The caller must release it. It
+// takes the first, so that a light load keeps few workspaces in memory and cache.
 func (d *device) acquire() (*slot, error) {
 	if d.stuck.Load() > 0 {
 		return nil, errStuck
 	}
-	select {
-	case s := <-d.idle:
-		return s, nil
-	default:
-		return nil, errBusy
+	for idle := d.idle.Load(); idle != 0; idle = d.idle.Load() {
+		if s := d.slots[bits.TrailingZeros32(idle)]; d.idle.CompareAndSwap(idle, idle&^s.bit) {
+			return s, nil
+		}
 	}
+	return nil, errBusy
 }
 
 // release takes back s, whose batch ended with err.
 func (d *device) release(s *slot, err error) {
+	fault := err != nil && !errors.Is(err, errBusy) && !errors.Is(err, errSlow)
+	if fault {
+		d.toVerify.Store(verifiedAfterFault)
+		drain(s)
+	}
 	if s.abandoned {
 		d.stuck.Add(1)
 		go func() {
 			lateErr := <-s.done
 			s.abandoned = false
-			d.release(s, errors.Join(errStuck, lateErr))
+			d.release(s, lateErr)
 			d.stuck.Add(-1)
 		}()
 		return
 	}
-	if err != nil && !errors.Is(err, errBusy) {
-		s.closeSessions()
-		d.probation.Store(probationBatches)
+	if fault {
+		s.closeSession()
 	}
-	d.idle <- s
+	d.idle.Or(s.bit)
 }
 
-// do runs j on another goroutine, because QATzip waits for the device for ever
-// and a C call cannot be interrupted. After an error s may only be released,
-// unless the error is errBusy.
-func (d *device) do(s *slot, j job) (result, error) {
-	s.job = j
-	s.timer.Reset(jobTimeout)
-	go s.work()
-	select {
-	case <-s.timer.C:
-		s.abandoned = true
-		return result{}, errStuck
-	case err := <-s.done:
-		s.timer.Stop()
-		switch {
-		case errors.Is(err, errNoInstance):
-			return result{}, d.refused()
-		case err != nil:
-			return result{}, fmt.Errorf("qat: %w", err)
-		}
-		d.refusedSince.Store(nil)
-		return s.result, nil
+// drain clears the instance on which s's job failed. QATzip forgets the other
+// chunks of a failed job, and takes their answers for those of the next job's
+// chunks, whose own answers then go to the job after that, without end.
+//
+// Answers are matched by a chunk's place in its job, and come in order. So a
+// job of one chunk absorbs a late error, and a job longer than the failed one
+// must wait for an answer of its own, by which time no other is left. If drain
+// misses the instance, the next job there fails its checks and drains it.
+func drain(s *slot) {
+	if s.abandoned {
+		return
 	}
+	failed := s.job
+	for _, size := range [...]int{minJob, min(failed.chunks(), maxChunks)*chunkSize + minJob} {
+		if errors.Is(s.do(job{format: failed.format, size: size, last: true, drain: true}), errStuck) {
+			return
+		}
+	}
+}
+
+// do runs j in s. After an error s may only be released, unless it is errBusy.
+func (d *device) do(s *slot, j job) (result, error) {
+	switch err := s.do(j); {
+	case errors.Is(err, errStuck):
+		return result{}, err
+	case errors.Is(err, errNoInstance):
+		return result{}, d.refused()
+	case err != nil:
+		return result{}, fmt.Errorf("qat: %w", err)
+	}
+	d.refusedSince.Store(nil)
+	d.descriptors.recheck(s.usage.end)
+	return s.result, d.checkSpeed(j, s.usage)
 }
 
 // refused tells a busy device from a dead one, for which QATzip has the same
@@ -132,4 +160,28 @@ func (d *device) refused() error {
 		return errDown
 	}
 	return errBusy
+}
+
+// checkSpeed fails a finished job if the device has stayed slow, so that the
+// Codec counts it, and rests the provider as it does after other failures.
+func (d *device) checkSpeed(j job, u usage) error {
+	took := u.end.Sub(u.start)
+	if took <= slowJob+time.Duration(j.chunks())*slowChunk || u.sleeps < slowSleeps {
+		d.slowSince.Store(nil)
+		return nil
+	}
+	since := d.slowSince.Load()
+	if since == nil {
+		d.slowSince.CompareAndSwap(nil, new(u.end))
+	} else if u.start.Sub(*since) >= slowGrace {
+		return fmt.Errorf("%w: %v for %d bytes", errSlow, took.Round(time.Microsecond), j.size)
+	}
+	return nil
+}
+
+// faultedLately reports whether a job that has just ended may have followed a
+// failed one on its instance. It looks at the slots first, because a fault shows
+// there until release has set toVerify.
+func (d *device) faultedLately() bool {
+	return slices.ContainsFunc(d.slots, (*slot).failing) || d.toVerify.Load() > 0
 }

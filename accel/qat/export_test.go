@@ -2,18 +2,29 @@
 
 package qat
 
+import (
+	"github.com/kpress-go/kpress/accel"
+)
+
 // For the tests that import codec, which imports this package.
 
 var (
 	LoadQATzip   = loadQATzip
 	StartTimeout = &startTimeout
 	JobTimeout   = &jobTimeout
-	MinBatch     = &minBatch
+	SlowGrace    = &slowGrace
+	DevicePaths  = &devicePaths
+	RecheckEvery = &recheckEvery
 )
 
 // SeeDevice has detection find two functions, which makes for more slots than
 // the simulator has instances.
-func SeeDevice() { thisHost = server().addFunction("0000:6b:00.2", "0x4941", "8").host() }
+func SeeDevice() { SeeMemlock("unlimited") }
+
+// SeeMemlock is SeeDevice with a limit on pinned memory.
+func SeeMemlock(limit string) {
+	thisHost = server().addFunction("0000:6b:00.2", "0x4941", "8").memlock(limit).host()
+}
 
 func SeeNoDevice() { thisHost = layout{}.host() }
 
@@ -21,18 +32,30 @@ func SeeNoDevice() { thisHost = layout{}.host() }
 func Silenced() bool { return api.set_log_level != nil }
 
 // Idle reports whether every slot is back and no job is stuck.
-func Idle() bool { return len(theDevice.idle) == cap(theDevice.idle) && theDevice.stuck.Load() == 0 }
+func Idle() bool {
+	d, _ := theDevice()
+	return d.idle.Load() == 1<<len(d.slots)-1 && d.stuck.Load() == 0
+}
 
-// OpenSessions counts the sessions of an idle device.
-func OpenSessions() (n int) {
-	for range cap(theDevice.idle) {
-		s := <-theDevice.idle
-		for _, session := range s.sessions {
-			if session.internal != nil {
-				n++
-			}
-		}
-		theDevice.idle <- s
+// ForgetFaults ends the reading back of gzip that follows a fault.
+func ForgetFaults() {
+	d, _ := theDevice()
+	d.toVerify.Store(0)
+}
+
+// SetMinBatch sets the least that d takes, and returns what it was.
+func SetMinBatch(d accel.Decompressor, n int) (old int) {
+	c := d.(gzipDecompressor).client
+	old, c.minBatch = c.minBatch, n
+	return old
+}
+
+// Measure finds the threshold of any codec, even one that is used only by name.
+func Measure(t accel.Type, decompress bool) (size int, reason string, err error) {
+	p := newProvider(t)
+	if _, err := p.probe(); err != nil {
+		return 0, "", err
 	}
-	return n
+	found, err := p.measure(decompress)
+	return found.size, found.reason, err
 }

@@ -23,11 +23,11 @@ import (
 const shortTimeout = 200 * time.Millisecond
 
 // load has 64 goroutines check round trips, each of its own batch, until stop.
-func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
+func load(t *testing.T, codecs []*codec.Codec) (stop func() (batches *[codec.Zstd + 1]atomic.Uint64)) {
 	var (
 		wg      sync.WaitGroup
 		stopped atomic.Bool
-		count   atomic.Uint64
+		count   [codec.Zstd + 1]atomic.Uint64
 	)
 	pause := 30 * time.Millisecond // leaves the CPU to other tests
 	if codectest.Instrumented {
@@ -35,25 +35,25 @@ func load(t *testing.T, c *codec.Codec) (stop func() (batches uint64)) {
 	}
 	for i := range 64 {
 		size := 5 << 10
-		if i%16 == 0 {
-			size = chunk + 1
+		if i < 2*len(codecs) {
+			size = 2*chunk + 1
 		}
-		src := codectest.Text(uint64(i), size)
+		c, src := codecs[i%len(codecs)], codectest.Text(uint64(i), size)
 		wg.Go(func() {
 			for !stopped.Load() {
 				if err := roundTrip(c, src); err != nil {
 					t.Error(err)
 					return
 				}
-				count.Add(1)
+				count[c.Type()].Add(1)
 				time.Sleep(pause)
 			}
 		})
 	}
-	return func() uint64 {
+	return func() *[codec.Zstd + 1]atomic.Uint64 {
 		stopped.Store(true)
 		wg.Wait()
-		return count.Load()
+		return &count
 	}
 }
 
@@ -65,31 +65,40 @@ func TestFaultUnderLoad(t *testing.T) {
 			t.Parallel()
 			simulate(t, func(sim *panel) {
 				defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-				c := newCodec(t)
+				var codecs []*codec.Codec
+				for _, typ := range types {
+					codecs = append(codecs, newCodec(t, typ))
+				}
 				*qat.JobTimeout = shortTimeout
-				both := func(holds func(now, before codec.ProviderStats) bool) func() bool {
-					before := c.Stats()
+				// all holds for the device in every codec and direction that it has.
+				all := func(holds func(now, before codec.ProviderStats) bool) func() bool {
+					before := chains(codecs)
 					return func() bool {
-						now := c.Stats()
-						return t.Failed() || holds(now.Compress[0], before.Compress[0]) && holds(now.Decompress[0], before.Decompress[0])
+						for i, now := range chains(codecs) {
+							if !holds(now[0], before[i][0]) {
+								return t.Failed()
+							}
+						}
+						return true
 					}
 				}
 				working := func(now, before codec.ProviderStats) bool { return !now.Resting && now.Batches > before.Batches+32 }
 
-				stop := load(t, c)
-				waitFor(t, "the device to work", both(working))
+				stop := load(t, codecs)
+				waitFor(t, "the device to work", all(working))
 				sim.fault.Store(fault)
-				waitFor(t, "the provider to rest", both(func(now, _ codec.ProviderStats) bool { return now.Resting }))
+				waitFor(t, "the provider to rest", all(func(now, _ codec.ProviderStats) bool { return now.Resting }))
 				sim.fault.Store(healthy)
-				waitFor(t, "the provider to return", both(working))
+				waitFor(t, "the provider to return", all(working))
 				batches := stop()
 				waitFor(t, "every slot to return", qat.Idle)
 
-				stats := c.Stats()
-				for _, chain := range [][]codec.ProviderStats{stats.Compress, stats.Decompress} {
-					device, portable := chain[0], chain[1]
-					if device.Failures == 0 || device.Fallbacks != portable.Batches || device.Batches+portable.Batches != batches {
-						t.Errorf("%d batches, but stats %+v", batches, chain)
+				for _, c := range codecs {
+					for _, chain := range chains([]*codec.Codec{c}) {
+						device, portable := chain[0], chain[1]
+						if device.Failures == 0 || device.Fallbacks != portable.Batches || device.Batches+portable.Batches != batches[c.Type()].Load() {
+							t.Errorf("%v: %d batches, but stats %+v", c.Type(), batches[c.Type()].Load(), chain)
+						}
 					}
 				}
 			})
@@ -97,9 +106,40 @@ func TestFaultUnderLoad(t *testing.T) {
 	}
 }
 
+// chains returns the statistics of the directions in which the device is first.
+func chains(codecs []*codec.Codec) (all [][]codec.ProviderStats) {
+	for _, c := range codecs {
+		stats := c.Stats()
+		if all = append(all, stats.Compress); c.Type() == codec.Gzip {
+			all = append(all, stats.Decompress)
+		}
+	}
+	return all
+}
+
+// QATzip takes the answers to a failed job's other chunks for later jobs'.
+func TestOneFailedChunkCostsOneBatch(t *testing.T) {
+	eachCodec(t, func(t *testing.T, typ codec.Type) {
+		simulate(t, func(sim *panel) {
+			c := newCodec(t, typ)
+			data := sample(20 * chunk)
+			sim.delay.Store(int64(time.Millisecond))
+			for i, size := range []int{16 * chunk, 2 * chunk, 8 << 10} {
+				sim.fault.Store(failedOnce)
+				for j, n := range []int{size, size, 8 << 10, 3 * chunk} {
+					must(t, roundTrip(c, data[j*1000:][:n]))
+				}
+				if s := c.Stats().Compress[0]; s.Fallbacks != uint64(i+1) || sim.queued.Load() != 0 {
+					t.Fatalf("after a failure in %d bytes: %d requests are unanswered; stats %+v", size, sim.queued.Load(), s)
+				}
+			}
+		})
+	})
+}
+
 func TestBusyIsDeclined(t *testing.T) {
 	simulate(t, func(sim *panel) {
-		c, src := newCodec(t), sample(16<<10)
+		c, src := newCodec(t, codec.Gzip), sample(16<<10)
 		sim.fault.Store(hung)
 		var wg sync.WaitGroup
 		for i := range int64(simulatedInstances) {
@@ -128,7 +168,7 @@ func TestAbandonedCallLeavesCallersMemoryAlone(t *testing.T) {
 	for _, d := range []codec.Direction{codec.Compression, codec.Decompression} {
 		t.Run(d.String(), func(t *testing.T) {
 			simulate(t, func(sim *panel) {
-				c, input := newCodec(t), sample(16<<10)
+				c, input := newCodec(t, codec.Gzip), sample(16<<10)
 				call := c.Compress
 				if d == codec.Decompression {
 					call, input = c.Decompress, stdGzip(t, 6, gzip.Header{}, input)
@@ -150,10 +190,10 @@ func TestAbandonedCallLeavesCallersMemoryAlone(t *testing.T) {
 
 				// From here on, any touch is a crash.
 				must(t, unix.Mprotect(memory, unix.PROT_NONE))
-				work := sim.deflated.Load() + sim.inflated.Load()
+				work := sim.compressed.Load() + sim.inflated.Load()
 				sim.fault.Store(healthy)
 				waitFor(t, "the abandoned job to end", qat.Idle)
-				if sim.deflated.Load()+sim.inflated.Load() == work {
+				if sim.compressed.Load()+sim.inflated.Load() == work {
 					t.Error("the abandoned job never ran")
 				}
 			})
@@ -161,24 +201,54 @@ func TestAbandonedCallLeavesCallersMemoryAlone(t *testing.T) {
 	}
 }
 
-func TestWrongBytesAfterStart(t *testing.T) {
+func TestWrongGzipIsCaughtAfterAFault(t *testing.T) {
 	simulate(t, func(sim *panel) {
-		c, src := newCodec(t), sample(16<<10)
-		// Wrong compression is caught only after another fault; at other times
-		// that is left to the device's own verification.
-		for _, fault := range []int64{wrongInflate, failedJob, wrongDeflate} {
+		c, src := newCodec(t, codec.Gzip), sample(16<<10)
+		// At other times that is left to the device's own verification.
+		for _, fault := range []int64{wrongInflate, failedJob, wrongOutput, wrongLength} {
 			sim.fault.Store(fault)
 			must(t, roundTrip(c, src))
 		}
-		if s := c.Stats(); s.Compress[0].Failures != 2 || s.Decompress[0].Failures != 2 {
+		if s := c.Stats(); s.Compress[0].Failures != 3 || s.Decompress[0].Failures != 2 {
 			t.Errorf("stats %+v", s)
 		}
 	})
 }
 
+func TestWrongAnswersNeverReachAFrame(t *testing.T) {
+	t.Setenv("KPRESS_QAT_VERIFY", "true") // for gzip; the others are always checked
+	eachCodec(t, func(t *testing.T, typ codec.Type) {
+		simulate(t, func(sim *panel) {
+			compressor, err := provider(t, typ).NewCompressor(accel.NoLevel)
+			must(t, err)
+			src := sample(chunk + 5000)
+			faults := []int64{wrongOutput, wrongLength, wrongInput}
+			if typ == codec.LZ4 {
+				faults = append(faults, linkedBlocks)
+			}
+			for _, fault := range faults {
+				sim.fault.Store(fault)
+				caught := 0
+				for range 40 {
+					qat.ForgetFaults()
+					// A change can be harmless, as to a literal of LZ4s, which is not used.
+					if out, err := compressor.Compress(nil, src); err == nil {
+						must(t, checkFrame(typ, out, src))
+					} else if !errors.Is(err, accel.ErrDeclined) {
+						caught++
+					}
+				}
+				if caught == 0 {
+					t.Errorf("fault %d was never caught", fault)
+				}
+			}
+		})
+	})
+}
+
 func TestWrongChecksum(t *testing.T) {
 	simulate(t, func(sim *panel) {
-		c := newCodec(t)
+		c := newCodec(t, codec.Gzip)
 		sim.fault.Store(wrongInput)
 		must(t, roundTrip(c, sample(2*chunk)))
 		if s := c.Stats().Compress[0]; s.Failures != 1 {
@@ -187,33 +257,14 @@ func TestWrongChecksum(t *testing.T) {
 	})
 }
 
-func TestSessionIsDiscardedAfterError(t *testing.T) {
-	simulate(t, func(sim *panel) {
-		compressor, err := provider(t).NewCompressor(accel.NoLevel)
-		must(t, err)
-		for _, fault := range []int64{healthy, failedJob} {
-			sim.fault.Store(fault)
-			for range 20 {
-				if _, err := compressor.Compress(nil, sample(4<<10)); (err == nil) != (fault == healthy) || errors.Is(err, accel.ErrDeclined) {
-					t.Fatalf("fault %d: error %v", fault, err)
-				}
-			}
-			if n := qat.OpenSessions(); (n > 0) != (fault == healthy) {
-				t.Errorf("fault %d: %d sessions are open", fault, n)
-			}
-		}
-	})
-}
-
 func TestNoLeaks(t *testing.T) {
 	simulate(t, func(sim *panel) {
-		p, src := provider(t), sample(4<<10)
+		p, src := provider(t, codec.Gzip), sample(4<<10)
 		compressor, err := p.NewCompressor(accel.NoLevel)
 		must(t, err)
 		decompressor, err := p.NewDecompressor()
 		must(t, err)
 		compressed := stdGzip(t, 6, gzip.Header{}, src)
-		// Each fault makes for a new session, so half of the calls meet one.
 		calls := func(n int) (heap, keys int64) {
 			for i := range n / 2 {
 				fault := [...]int64{failedJob, healthy}[i%2]
@@ -228,9 +279,9 @@ func TestNoLeaks(t *testing.T) {
 			return sim.heap.Load(), sim.keys.Load()
 		}
 		heap, keys := calls(200)
-		heapAfter, keysAfter := calls(5000)
+		heapAfter, keysAfter := calls(2500)
 		// The allowance is for the runtime's new threads. A leak of the least
-		// block, 32 bytes, in every other call is more.
+		// block, 32 bytes, in every call is more.
 		if heap == 0 || keys == 0 || keysAfter != keys || heapAfter-heap > 64<<10 {
 			t.Errorf("C heap %d to %d bytes, free pthread keys %d to %d", heap, heapAfter, keys, keysAfter)
 		}

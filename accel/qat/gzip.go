@@ -7,121 +7,118 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"time"
-
-	"github.com/klauspost/compress/gzip"
+	"slices"
+	"sync"
 
 	"github.com/kpress-go/kpress/accel"
+	_ "github.com/kpress-go/kpress/accel/portable" // to check and measure the device against
+	"github.com/kpress-go/kpress/internal/checksum"
 	gzipframe "github.com/kpress-go/kpress/internal/format/gzip"
-)
-
-// A batch that is under way waits this little for an instance, rather than
-// waste the chunks that are done.
-const (
-	busyRetries = 10
-	busyPause   = 50 * time.Microsecond
 )
 
 // plainHeader starts a member that has no optional fields.
 var plainHeader = []byte{0x1f, 0x8b, 8, 0}
 
-var errWrongChunk = errors.New("qat: the device's checksum is not that of the input")
+var errWrongInput = errors.New("qat: the device's checksum is not that of the input")
+
+type gzipCompressor struct{ *client }
 
 // Compress writes one member, whatever the size of src. QATzip's own gzip has
 // one for each chunk, and librdkafka would read only the first.
-//
-// Chunks go one at a time. If QATzip has several on the device when one fails,
-// it forgets the others, and can take their late answers for the next call's.
-func (d *device) Compress(dst, src []byte) (_ []byte, err error) {
-	if len(src) < max(minBatch, minChunk) {
-		return nil, accel.ErrDeclined
-	}
-	s, err := d.acquire()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { d.release(s, err) }()
-
+func (c gzipCompressor) Compress(dst, src []byte) ([]byte, error) {
 	start := len(dst)
-	dst = gzipframe.AppendHeader(dst)
 	var crc uint32
-	for done := 0; done < len(src); {
-		chunk := nextChunk(src[done:])
-		j := job{direction: deflate, in: copy(s.in[:], chunk), last: done+len(chunk) == len(src), crc: crc}
-		r, err := d.do(s, j)
-		for try := 0; errors.Is(err, errBusy) && done > 0 && try < busyRetries; try++ {
-			time.Sleep(busyPause)
-			r, err = d.do(s, j)
-		}
-		if err != nil {
-			return nil, err
-		}
+	err := c.compress(src, func(part []byte, r result) error {
 		// The device verifies its output against its input. This shows that the
-		// input was this chunk, and the answer not a late one to another job.
-		if crc = crc32.Update(crc, crc32.IEEETable, chunk); crc != r.crc {
-			return nil, errWrongChunk
+		// input was this part, and the answer not a late one to another job.
+		partCRC := checksum.IEEE(part)
+		if partCRC != r.crc {
+			return errWrongInput
+		}
+		if len(dst) == start {
+			dst, crc = gzipframe.AppendHeader(dst), partCRC
+		} else {
+			crc = crc32.Update(crc, crc32.IEEETable, part)
 		}
 		dst = append(dst, r.out...)
-		done += len(chunk)
-	}
-	dst = gzipframe.AppendTrailer(dst, crc, len(src))
-	if err := d.review(dst[start:]); err != nil {
-		return nil, err
-	}
-	return dst, nil
+		return nil
+	}, func() error {
+		dst = gzipframe.AppendTrailer(dst, crc, len(src))
+		return c.verify(dst[start:], src)
+	})
+	return dst, err
 }
 
-// review reads member back in software if the device has failed lately. It may
-// have recovered badly, or still be writing for a job that QATzip gave up on.
-func (d *device) review(member []byte) error {
-	if d.probation.Load() <= 0 {
+// verify reads member back in software if the user asks for that, or if the
+// device has failed lately: it may have recovered badly, or still be writing
+// for a job that QATzip gave up on.
+func (c gzipCompressor) verify(member, src []byte) error {
+	afterFault := c.meter == nil && c.device.faultedLately()
+	if !afterFault && !c.device.settings.verify {
 		return nil
 	}
-	r, err := gzip.NewReader(bytes.NewReader(member))
-	if err == nil {
-		_, err = io.Copy(io.Discard, r)
-	}
-	if err != nil {
+	if err := readBack(member, src); err != nil {
 		return fmt.Errorf("qat: the device's output does not read back: %w", err)
 	}
-	d.probation.Add(-1)
+	if afterFault {
+		c.device.toVerify.Add(-1)
+	}
 	return nil
 }
 
-// nextChunk returns a prefix of src that leaves nothing, or at least minChunk.
-func nextChunk(src []byte) []byte {
-	if len(src) <= maxChunk {
-		return src
-	}
-	return src[:min(maxChunk, len(src)-minChunk)]
+// portable returns the pure-Go provider of t.
+func portable(t accel.Type) accel.Provider {
+	all := accel.Registered(t)
+	return all[slices.IndexFunc(all, func(p accel.Provider) bool { return p.Name == accel.Portable })]
 }
 
-// Decompress takes a single member that fits one job.
-func (d *device) Decompress(dst, src []byte, limit int) (_ []byte, err error) {
+var (
+	portableGunzip = sync.OnceValues(func() (accel.Decompressor, error) { return portable(accel.Gzip).NewDecompressor() })
+	readBackRooms  = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+func readBack(member, want []byte) error {
+	d, err := portableGunzip()
+	if err != nil {
+		return err
+	}
+	room := readBackRooms.Get().(*[]byte)
+	defer readBackRooms.Put(room)
+	got, err := d.Decompress((*room)[:0], member, len(want))
+	if err != nil {
+		return err
+	}
+	*room = got
+	if !bytes.Equal(got, want) {
+		return errors.New("it holds other bytes")
+	}
+	return nil
+}
+
+type gzipDecompressor struct{ *client }
+
+// Decompress takes a single member that fits one chunk.
+func (c gzipDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
 	size := gzipframe.SizeHint(src)
-	if size < minBatch || size > min(maxChunk, limit) || len(src) > maxDeflated || !bytes.HasPrefix(src, plainHeader) {
+	if size < c.minBatch || size > min(chunkSize, limit) || len(src) > maxDeflated || !bytes.HasPrefix(src, plainHeader) {
 		return nil, accel.ErrDeclined
 	}
 	// QATzip takes these bytes for the start of another member, wherever they are.
 	if bytes.Contains(src[1:], plainHeader) {
 		return nil, accel.ErrDeclined
 	}
-	s, err := d.acquire()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { d.release(s, err) }()
-
-	r, err := d.do(s, job{direction: inflate, in: copy(s.in[:], src)})
-	if err != nil {
-		return nil, err
-	}
-	// QATzip checks only the checksum that the device reports. Check the bytes.
-	out := append(dst, r.out...)
-	trailer := src[len(src)-gzipframe.TrailerLen:]
-	if _, err := gzipframe.SkipTrailer(trailer, crc32.ChecksumIEEE(out[len(dst):]), len(r.out)); err != nil {
-		return nil, err
-	}
-	return out, nil
+	err := c.withSlot(func(s *slot) error {
+		r, err := c.do(s, src, false, true)
+		if err != nil {
+			return err
+		}
+		if len(r.out) != size {
+			return errIncomplete
+		}
+		// QATzip checks only the checksum that the device reports. Check the bytes.
+		dst = append(dst, r.out...)
+		_, err = gzipframe.SkipTrailer(src[len(src)-gzipframe.TrailerLen:], checksum.IEEE(dst[len(dst)-size:]), size)
+		return err
+	})
+	return dst, err
 }

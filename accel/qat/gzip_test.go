@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -17,29 +16,6 @@ import (
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/codectest"
 )
-
-const chunk = 64 << 10
-
-func sample(n int) []byte { return codectest.Text(1, n) }
-
-// newCodec returns a Codec of qat and the portable provider.
-func newCodec(t testing.TB, opts ...codec.Option) *codec.Codec {
-	t.Helper()
-	c, err := codec.New(codec.Gzip, append([]codec.Option{
-		codec.RequireProvider("qat"), codec.WithAllowedProviders("qat"), codec.WithLogger(slog.New(slog.DiscardHandler)),
-	}, opts...)...)
-	must(t, err)
-	return c
-}
-
-func provider(t testing.TB) accel.Provider {
-	t.Helper()
-	all := accel.Registered(accel.Gzip)
-	p := all[slices.IndexFunc(all, func(p accel.Provider) bool { return p.Name == "qat" })]
-	_, err := p.Probe()
-	must(t, err)
-	return p
-}
 
 func stdGzip(t testing.TB, level int, header gzip.Header, src []byte) []byte {
 	t.Helper()
@@ -66,70 +42,35 @@ func checkOneMember(compressed, want []byte) error {
 	return nil
 }
 
-func roundTrip(c *codec.Codec, src []byte) error {
-	compressed, err := c.Compress(nil, src)
-	if err != nil {
-		return err
-	}
-	if err := checkOneMember(compressed, src); err != nil {
-		return err
-	}
-	if got, err := c.Decompress(nil, compressed); err != nil || !bytes.Equal(got, src) {
-		return errors.Join(err, fmt.Errorf("%d bytes came back changed", len(src)))
-	}
-	return nil
-}
-
-func TestOneMemberAtEverySize(t *testing.T) {
+func TestDecompressionAtEverySize(t *testing.T) {
 	onDevice(t, func() {
-		sizes := []int{4 << 10, 1 << 20, 33*chunk + 1}
-		for _, tail := range []int{-1, 0, 1, 127, 128, 129, 1023} {
-			sizes = append(sizes, chunk+tail, 2*chunk+tail)
-		}
-		random := rand.New(rand.NewPCG(1, 2))
-		for range 10 {
-			sizes = append(sizes, 4<<10+random.IntN(4*chunk))
-		}
-		c := newCodec(t)
+		c := newCodec(t, codec.Gzip)
+		sizes := []int{4 << 10, 4<<10 + 1, 33333, chunk - 1, chunk}
 		for _, n := range sizes {
 			for _, src := range [][]byte{sample(n), codectest.Random(1, n), make([]byte, n)} {
 				must(t, roundTrip(c, src))
 			}
 		}
-		stats := c.Stats()
-		if s := stats.Compress[0]; s.Fallbacks > 0 || s.Batches != uint64(3*len(sizes)) {
-			t.Errorf("compression: %+v", s)
-		}
-		if s := stats.Decompress[0]; s.Failures > 0 || s.Batches == 0 {
-			t.Errorf("decompression: %+v", s)
+		if s := c.Stats().Decompress[0]; s.Batches != uint64(3*len(sizes)) {
+			t.Errorf("stats %+v", s)
 		}
 	})
 }
 
 func TestStatsCreditOnlyTheDevice(t *testing.T) {
 	simulate(t, func(sim *panel) {
-		c := newCodec(t)
-		sim.deflated.Store(0)
+		c := newCodec(t, codec.Gzip)
+		sim.compressed.Store(0)
 		sim.inflated.Store(0)
 		for _, n := range []int{0, 1, 127, 1023, 4095, 4096, chunk, chunk + 1} {
 			must(t, roundTrip(c, sample(n)))
 		}
 		stats := c.Stats()
-		if s := stats.Compress[0]; s.Batches != 3 || s.Fallbacks != 5 || s.Failures != 0 || int64(s.BytesIn) != sim.deflated.Load() {
-			t.Errorf("the device compressed %d bytes; stats: %+v", sim.deflated.Load(), s)
+		if s := stats.Compress[0]; s.Batches != 3 || s.Fallbacks != 5 || s.Failures != 0 || int64(s.BytesIn) != sim.compressed.Load() {
+			t.Errorf("the device compressed %d bytes; stats: %+v", sim.compressed.Load(), s)
 		}
 		if s := stats.Decompress[0]; s.Batches != 2 || s.Failures != 0 || int64(s.BytesOut) != sim.inflated.Load() {
 			t.Errorf("the device decompressed %d bytes; stats: %+v", sim.inflated.Load(), s)
-		}
-	})
-}
-
-func TestSetLevelsAreDeclined(t *testing.T) {
-	onDevice(t, func() {
-		for level := 1; level <= 9; level++ {
-			if _, err := provider(t).NewCompressor(level); !errors.Is(err, accel.ErrDeclined) {
-				t.Errorf("level %d: %v", level, err)
-			}
 		}
 	})
 }
@@ -153,7 +94,7 @@ func TestForeignBatches(t *testing.T) {
 			"trailing junk":   {slices.Concat(plain, []byte("junk junk")), src, 0},
 			"magic in a body": {stdGzip(t, 0, gzip.Header{}, lookalike), lookalike, 0},
 		} {
-			gz := newCodec(t)
+			gz := newCodec(t, codec.Gzip)
 			got, err := gz.Decompress(nil, c.batch)
 			if s := gz.Stats().Decompress[0]; err != nil || !bytes.Equal(got, c.want) || s.Batches != c.taken || s.Failures > 0 {
 				t.Errorf("%s: %d bytes for %d, error %v, stats %+v", name, len(got), len(c.want), err, s)
@@ -166,7 +107,7 @@ func TestDamagedBatches(t *testing.T) {
 	onDevice(t, func() {
 		src := sample(8 << 10)
 		good := stdGzip(t, 6, gzip.Header{}, src)
-		c := newCodec(t)
+		c := newCodec(t, codec.Gzip)
 		portable, err := codec.New(codec.Gzip, codec.WithAllowedProviders(accel.Portable))
 		must(t, err)
 		random := rand.New(rand.NewPCG(3, 4))
@@ -195,7 +136,7 @@ func TestDamagedBatches(t *testing.T) {
 func TestSizeLimit(t *testing.T) {
 	onDevice(t, func() {
 		const limit = 8 << 10
-		c := newCodec(t, codec.WithMaxDecompressedSize(limit))
+		c := newCodec(t, codec.Gzip, codec.WithMaxDecompressedSize(limit))
 		must(t, roundTrip(c, sample(limit)))
 		if err := roundTrip(c, sample(limit+1)); !errors.Is(err, codec.ErrTooLarge) {
 			t.Errorf("past the limit: %v", err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
@@ -19,11 +20,17 @@ const (
 	pciDevices = "sys/bus/pci/devices"
 	intel      = "0x8086"
 
+	noIOMMUMode        = "sys/module/vfio/parameters/enable_unsafe_noiommu_mode"
+	outOfTreeProcesses = "dev/qat_dev_processes"
+
 	instancesPerFunction = 4
 
 	// minMemlock covers one virtual function: 16 MiB for qatlib, and QATzip's
 	// pinned buffers for each instance.
 	minMemlock = (16 + 5*instancesPerFunction) << 20
+	// ampleMemlock covers eight functions and maxSlots instances, and leaves 2 MiB
+	// to pin each slot's input.
+	ampleMemlock = 256 << 20
 )
 
 // A model is a kind of QAT device.
@@ -66,14 +73,17 @@ type function struct {
 	model
 	dir     string
 	virtual bool
+	// outOfTree marks a function bound to Intel's own driver. Programs reach
+	// it, physical or virtual, through that driver's files and not through VFIO.
+	outOfTree bool
 }
 
 func (f function) String() string {
 	return fmt.Sprintf("QAT %s at %s", f.name, path.Base(f.dir))
 }
 
-// detect returns the virtual functions that this process may compress on. If
-// there are none, its error names the obstacle of the function that got furthest.
+// detect returns the functions that this process may compress on. If there are
+// none, its error names the obstacle of the function that got furthest.
 func (h host) detect() ([]function, error) {
 	found := h.functions()
 	if len(found) == 0 {
@@ -95,8 +105,11 @@ func (h host) detect() ([]function, error) {
 			return nil, obstacle
 		}
 	}
-	if err := h.checkMemlock(); err != nil {
-		return nil, err
+	// The limit counts the memory that is mapped through an IOMMU.
+	if f := found[0]; !f.outOfTree && !h.withoutIOMMU(f) {
+		if err := h.checkMemlock(); err != nil {
+			return nil, err
+		}
 	}
 	return found, nil
 }
@@ -112,16 +125,23 @@ func (h host) functions() []function {
 		id := h.read(dir, "device")
 		for _, m := range models {
 			if id == m.pf || id == m.vf {
-				found = append(found, function{m, dir, id == m.vf})
+				found = append(found, function{m, dir, id == m.vf, h.boundOutOfTree(dir)})
 			}
 		}
 	}
 	return found
 }
 
+// boundOutOfTree tells Intel's driver from the kernel's, which has the same
+// name, by the files that only Intel's makes.
+func (h host) boundOutOfTree(dir string) bool {
+	driver := h.link(dir, "driver")
+	return driver != "" && driver != "vfio-pci" && (h.exists(path.Join(dir, "uio")) || h.exists(outOfTreeProcesses))
+}
+
 func checkGeneration(f function) error {
 	if f.generation < 4 {
-		return fmt.Errorf("generation %d needs Intel's out-of-tree driver, which kpress does not support; use generation 4 or later", f.generation)
+		return fmt.Errorf("generation %d is not supported; use generation 4 or later, or with Intel's out-of-tree driver try %s=false", f.generation, detectVariable)
 	}
 	return nil
 }
@@ -153,7 +173,7 @@ func (h host) checkService(f function) error {
 
 func (h host) checkVirtual(f function) error {
 	switch {
-	case f.virtual:
+	case f.virtual, f.outOfTree:
 		return nil
 	case h.link(f.dir, "driver") == "":
 		return errors.New("no kernel driver is bound; install the QAT firmware and load the driver's module")
@@ -163,17 +183,37 @@ func (h host) checkVirtual(f function) error {
 }
 
 func (h host) checkDriver(f function) error {
-	if h.link(f.dir, "iommu_group") == "" {
-		return errors.New("the IOMMU is off; enable VT-d in the BIOS and boot with intel_iommu=on")
-	}
-	if h.link(f.dir, "driver") != "vfio-pci" {
+	switch {
+	case f.outOfTree:
+		return nil
+	// Without an IOMMU, a function gets its group only when it is bound.
+	case h.link(f.dir, "iommu_group") == "" && h.read(noIOMMUMode) != "Y":
+		return errors.New("the IOMMU is off; enable VT-d in the BIOS and boot with intel_iommu=on, or use VFIO's no-IOMMU mode")
+	case h.link(f.dir, "driver") != "vfio-pci":
 		return errors.New("it is not bound to vfio-pci; load that module and start the qat service")
 	}
 	return nil
 }
 
+// withoutIOMMU reports whether VFIO serves f in its no-IOMMU mode.
+func (h host) withoutIOMMU(f function) bool {
+	return h.read(f.dir, "iommu_group/name") == "vfio-noiommu" || h.exists("dev/vfio/noiommu-"+h.link(f.dir, "iommu_group"))
+}
+
+// deviceFiles returns the files that a process opens to use f.
+func (h host) deviceFiles(f function) []string {
+	if f.outOfTree {
+		return []string{"dev/qat_adf_ctl", outOfTreeProcesses, "dev/usdm_drv"}
+	}
+	group := h.link(f.dir, "iommu_group")
+	if h.withoutIOMMU(f) {
+		group = "noiommu-" + group
+	}
+	return []string{"dev/vfio/vfio", "dev/vfio/" + group}
+}
+
 func (h host) checkAccess(f function) error {
-	for _, name := range []string{"dev/vfio/vfio", path.Join("dev/vfio", h.link(f.dir, "iommu_group"))} {
+	for _, name := range h.deviceFiles(f) {
 		switch err := h.access(name); {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("/%s: %w; in a container, pass it in with --device", name, err)
@@ -184,15 +224,28 @@ func (h host) checkAccess(f function) error {
 	return nil
 }
 
-// checkMemlock passes a limit that is unlimited or cannot be read.
-func (h host) checkMemlock() error {
+// memlock returns how much memory this process may pin. A limit that cannot be
+// read counts as none.
+func (h host) memlock() uint64 {
 	caps, _ := strconv.ParseUint(h.field("proc/self/status", "CapEff:"), 16, 64)
 	limit, err := strconv.ParseUint(h.field("proc/self/limits", "Max locked memory"), 10, 64)
-	if err == nil && limit < minMemlock && caps&(1<<unix.CAP_IPC_LOCK) == 0 {
+	if err != nil || caps&(1<<unix.CAP_IPC_LOCK) != 0 {
+		return math.MaxUint64
+	}
+	return limit
+}
+
+func (h host) checkMemlock() error {
+	if limit := h.memlock(); limit < minMemlock {
 		return fmt.Errorf("memlock is %d KiB, and QAT needs %d KiB for each virtual function; raise it with ulimit -l, LimitMEMLOCK= or --ulimit memlock",
 			limit>>10, minMemlock>>10)
 	}
 	return nil
+}
+
+func (h host) exists(name string) bool {
+	_, err := fs.Stat(h.files, name)
+	return err == nil
 }
 
 // read returns a file's trimmed content, or "" if it cannot be read.

@@ -35,6 +35,18 @@ func (l layout) addFunction(address, id, group string) layout {
 		link(dir+"/iommu_group", "../../../../kernel/iommu_groups/"+group).file("dev/vfio/"+group, "")
 }
 
+// withoutIOMMU returns a host that runs VFIO in its no-IOMMU mode.
+func withoutIOMMU() layout {
+	return server().remove("dev/vfio/7").file("dev/vfio/noiommu-7", "").file(noIOMMUMode, "Y").
+		link(vf+"/iommu_group", "../../../../kernel/iommu_groups/7").file("sys/kernel/iommu_groups/7/name", "vfio-noiommu")
+}
+
+// outOfTree returns a host that has Intel's driver, and no virtual function.
+func outOfTree() layout {
+	return server().remove(vf).remove("dev").remove(pf+"/qat").file(pf+"/uio/uio0/name", "").
+		file("dev/qat_adf_ctl", "").file("dev/qat_dev_processes", "").file("dev/usdm_drv", "")
+}
+
 func (l layout) file(name, content string) layout {
 	l[name] = &fstest.MapFile{Data: []byte(content + "\n"), Mode: 0o666}
 	return l
@@ -93,6 +105,11 @@ func TestDetectFinds(t *testing.T) {
 		"unlimited memlock":       {server().memlock("unlimited"), 1},
 		"just enough memlock":     {server().memlock("37748736"), 1},
 		"CAP_IPC_LOCK":            {server().memlock("65536").file("proc/self/status", "CapEff:\t0000000000004000"), 1},
+		"no IOMMU":                {withoutIOMMU(), 1},
+		"no IOMMU, low memlock":   {withoutIOMMU().memlock("65536"), 1},
+		"no IOMMU, unnamed group": {withoutIOMMU().remove("sys/kernel"), 1},
+		"out of tree":             {outOfTree().memlock("65536"), 1},
+		"out of tree, in a guest": {outOfTree().remove(pf).file(vf+"/vendor", "0x8086").file(vf+"/device", "0x4941").link(vf+"/driver", "../../drivers/4xxxvf"), 1},
 		"no proc":                 {server().remove("proc"), 1},
 	} {
 		if found, err := c.layout.host().detect(); len(found) != c.want {
@@ -109,7 +126,7 @@ func TestDetectExplains(t *testing.T) {
 		"no sysfs":         {layout{}, "no QAT device", "pass a virtual function"},
 		"no device":        {server().remove(pf).remove(vf), "no QAT device", "pass a virtual function"},
 		"another vendor":   {server().file(pf+"/vendor", "0x1af4").file(vf+"/vendor", "0x1af4"), "no QAT device", ""},
-		"old generation":   {server().file(pf+"/device", "0x37c8").file(vf+"/device", "0x37c9"), "C62x at 0000:6b:00.0: generation 2", "out-of-tree"},
+		"old generation":   {server().file(pf+"/device", "0x37c8").file(vf+"/device", "0x37c9"), "C62x at 0000:6b:00.0: generation 2", "KPRESS_QAT_DETECT=false"},
 		"down":             {server().file(pf+"/qat/state", "down"), "is down", "restart the qat service"},
 		"crypto only":      {server().file(pf+"/qat/cfg_services", "sym;asym"), "compression service is off (services: sym;asym)", "ServicesEnabled=dc"},
 		"decompress only":  {server().file(pf+"/qat/cfg_services", "decomp"), "compression service is off", "ServicesEnabled=dc"},
@@ -125,7 +142,13 @@ func TestDetectExplains(t *testing.T) {
 			server().remove("dev/vfio/7").addFunction("0000:6b:00.2", "0x4941", "8").forbid("dev/vfio/8"),
 			"/dev/vfio/8: permission denied", "qat group",
 		},
-		"low memlock": {server().memlock("8388608"), "memlock is 8192 KiB", "ulimit -l"},
+		"no IOMMU, unbound":       {withoutIOMMU().remove(vf + "/driver").remove(vf + "/iommu_group"), "not bound to vfio-pci", "qat service"},
+		"no IOMMU, not passed":    {withoutIOMMU().remove("dev/vfio/noiommu-7"), "/dev/vfio/noiommu-7", "--device"},
+		"no IOMMU, forbidden":     {withoutIOMMU().forbid("dev/vfio/noiommu-7"), "/dev/vfio/noiommu-7: permission denied", "qat group"},
+		"out of tree, not passed": {outOfTree().remove("dev"), "/dev/qat_adf_ctl", "--device"},
+		"out of tree, forbidden":  {outOfTree().forbid("dev/usdm_drv"), "/dev/usdm_drv: permission denied", "qat group"},
+		"kernel's control file":   {server().remove(vf).file("dev/qat_adf_ctl", ""), "no virtual functions", "SR-IOV"},
+		"low memlock":             {server().memlock("8388608"), "memlock is 8192 KiB", "ulimit -l"},
 	} {
 		found, err := c.layout.host().detect()
 		if err == nil || !strings.Contains(err.Error(), c.cause) || !strings.Contains(err.Error(), c.remedy) {

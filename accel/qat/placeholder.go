@@ -10,5 +10,11 @@ import (
 )
 
 func init() {
-	accel.Register(backend.Placeholder(identity(), runtime.GOOS == "linux" && runtime.GOARCH == "amd64"))
+	for _, p := range identities() {
+		p = backend.Placeholder(p, runtime.GOOS == "linux" && runtime.GOARCH == "amd64")
+		if p.Type != accel.Gzip {
+			p.NewDecompressor = nil
+		}
+		accel.Register(p)
+	}
 }

@@ -6,20 +6,23 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/kpress-go/kpress/accel/qat"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/native"
 )
 
-func info(t testing.TB) codec.ProviderInfo {
+func info(t testing.TB, typ codec.Type) codec.ProviderInfo {
 	t.Helper()
 	for _, p := range codec.Providers() {
-		if p.Name == "qat" {
+		if p.Name == "qat" && p.Type == typ {
 			return p
 		}
 	}
@@ -30,7 +33,7 @@ func info(t testing.TB) codec.ProviderInfo {
 // wantUnavailable checks the reason, and that gzip works all the same.
 func wantUnavailable(t *testing.T, reason string) {
 	t.Helper()
-	if p := info(t); p.Available || !strings.Contains(p.Reason, reason) {
+	if p := info(t, codec.Gzip); p.Available || !strings.Contains(p.Reason, reason) {
 		t.Fatalf("available: %t, reason %q; want one with %q", p.Available, p.Reason, reason)
 	}
 	if _, err := codec.New(codec.Gzip, codec.RequireProvider("qat")); !errors.Is(err, codec.ErrUnavailable) {
@@ -43,15 +46,105 @@ func wantUnavailable(t *testing.T, reason string) {
 
 func TestAvailable(t *testing.T) {
 	onDevice(t, func() {
-		if p := info(t); !p.Available {
-			t.Fatalf("no usable QAT device: %s", p.Reason)
-		}
-		c, err := codec.New(codec.Gzip)
-		must(t, err)
-		for _, d := range []codec.Direction{codec.Compression, codec.Decompression} {
-			if first := c.Provider(d); first != "qat" {
-				t.Errorf("%v goes first to %s", d, first)
+		for _, typ := range types {
+			if p := info(t, typ); !p.Available || !p.Compresses || p.Decompresses != (typ == codec.Gzip) {
+				t.Errorf("no usable QAT device for %v: %+v", typ, p)
 			}
+		}
+	})
+}
+
+func TestOnlyGzipIsUsedWithoutBeingNamed(t *testing.T) {
+	t.Setenv("KPRESS_QAT_MIN_COMPRESS", "4096")
+	simulate(t, func(*panel) {
+		for _, typ := range types {
+			c, err := codec.New(typ)
+			must(t, err)
+			must(t, roundTrip(c, sample(16*chunk)))
+			if compressed, _ := taken(c); (compressed > 0) != (typ == codec.Gzip) {
+				t.Errorf("%v: the device took %d batches", typ, compressed)
+			}
+		}
+	})
+}
+
+func TestDeviceWithoutLZ4(t *testing.T) {
+	simulate(t, func(sim *panel) {
+		sim.fault.Store(onlyDeflate)
+		for _, typ := range types {
+			if p := info(t, typ); p.Available != (typ == codec.Gzip) || !p.Available && !strings.Contains(p.Reason, "no free instance that does "+typ.String()) {
+				t.Errorf("%+v", p)
+			}
+		}
+	})
+}
+
+func TestDetectionCanBeTurnedOff(t *testing.T) {
+	t.Setenv("KPRESS_QAT_DETECT", "false")
+	simulate(t, func(*panel) {
+		qat.SeeNoDevice()
+		c := newCodec(t, codec.Gzip)
+		must(t, roundTrip(c, sample(chunk)))
+		if compressed, _ := taken(c); compressed != 1 {
+			t.Errorf("stats %+v", c.Stats())
+		}
+	})
+}
+
+func TestInputIsPinnedOnlyUnderAmpleMemlock(t *testing.T) {
+	for limit, want := range map[string]bool{"37748736": false, "268435456": true} {
+		t.Run(limit, func(t *testing.T) {
+			simulate(t, func(sim *panel) {
+				qat.SeeMemlock(limit)
+				c := newCodec(t, codec.Gzip)
+				must(t, roundTrip(c, sample(17*chunk)))
+				// One instance takes under 5 MiB, and eight slots over 8.
+				if compressed, _ := taken(c); compressed != 1 || sim.pinned.Load() > 8<<20 != want {
+					t.Errorf("%d bytes are pinned; stats %+v", sim.pinned.Load(), c.Stats())
+				}
+			})
+		})
+	}
+}
+
+func TestBadSettingIsTheReason(t *testing.T) {
+	if !isChild() {
+		rerun(t, "KPRESS_QAT_MIN_COMPRESS=64K")
+		return
+	}
+	wantUnavailable(t, `KPRESS_QAT_MIN_COMPRESS is "64K"; set it to a number of bytes`)
+}
+
+func TestChildrenInheritNoDescriptor(t *testing.T) {
+	simulate(t, func(*panel) {
+		inherited := func() string {
+			cmd := exec.CommandContext(t.Context(), "ls", "-l", "/proc/self/fd/")
+			cmd.Env = []string{}
+			out, err := cmd.Output()
+			must(t, err)
+			return string(out)
+		}
+		open := func(name string) {
+			_, err := unix.MemfdCreate(name, 0)
+			must(t, err)
+		}
+		*qat.DevicePaths = []string{"/memfd:reopened"}
+		*qat.RecheckEvery = time.Millisecond
+		open("before")
+		sockets := strings.Count(inherited(), "socket:")
+		c := newCodec(t, codec.Gzip)
+		if list := inherited(); strings.Contains(list, "simulated-qat") || strings.Count(list, "socket:") != sockets {
+			t.Errorf("a child has:\n%s", list)
+		}
+
+		open("after")
+		open("reopened") // as when qatlib restarts a device
+		waitFor(t, "the reopened file to be marked", func() bool {
+			must(t, roundTrip(c, sample(4<<10)))
+			return !strings.Contains(inherited(), "reopened")
+		})
+		if list := inherited(); !strings.Contains(list, "before") || !strings.Contains(list, "after") {
+			t.Errorf("a child lacks the program's own files:\n%s", list)
 		}
 	})
 }
@@ -88,7 +181,7 @@ func TestSoftwareIsNotTakenForDevice(t *testing.T) {
 	}
 	if !isChild() {
 		simulatorLibrary(t) // shows that QATzip is here
-		rerun(t)
+		rerun(t, native.PathVariable+"="+os.Getenv(native.PathVariable))
 		return
 	}
 	qat.SeeDevice()
@@ -104,7 +197,7 @@ func TestFaultAtStart(t *testing.T) {
 		"no instances":  {noInstances, "no compression instance"},
 		"no memory":     {noMemory, "raise memlock"},
 		"failed job":    {failedJob, "failed its first job"},
-		"wrong deflate": {wrongDeflate, "self-test: compressing"},
+		"wrong output":  {wrongOutput, "self-test: compressing"},
 		"wrong inflate": {wrongInflate, "self-test: decompressing"},
 		"hung":          {hung, "did not start within"},
 	} {

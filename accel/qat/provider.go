@@ -5,76 +5,128 @@ package qat
 import (
 	"errors"
 	"fmt"
-	"time"
+	"sync"
 
 	"github.com/kpress-go/kpress/accel"
+	gzipframe "github.com/kpress-go/kpress/internal/format/gzip"
 )
-
-// Variables only so that tests can change them.
-var (
-	// startTimeout is generous because starting pins tens of megabytes.
-	startTimeout = 10 * time.Second
-	// jobTimeout is how long the device may take over one chunk.
-	jobTimeout = time.Second
-	// minBatch keeps from the device what a CPU finishes within a round trip to it.
-	minBatch = 4 << 10
-)
-
-// theDevice is set by probe.
-var theDevice *device
 
 func init() {
-	p := identity()
-	p.Probe = probe
-	p.NewCompressor = func(level int) (accel.Compressor, error) {
+	for _, p := range identities() {
+		accel.Register(newProvider(p.Type).fill(p))
+	}
+}
+
+// A provider is one codec on the device.
+type provider struct {
+	typ    accel.Type
+	format format
+	wrap   func(*client) accel.Compressor
+
+	// Set by probe.
+	device       *device
+	compressor   accel.Compressor
+	decompressor accel.Decompressor
+
+	mu       sync.Mutex
+	measured map[bool]threshold // by whether it is for decompression
+}
+
+func newProvider(t accel.Type) *provider {
+	p := &provider{typ: t, measured: map[bool]threshold{}}
+	switch t {
+	case accel.LZ4:
+		p.format, p.wrap = formatLZ4, func(c *client) accel.Compressor { return lz4Compressor{c} }
+	default:
+		p.format, p.wrap = formatDeflate, func(c *client) accel.Compressor { return gzipCompressor{c} }
+	}
+	return p
+}
+
+// fill returns identity with p's functions.
+func (p *provider) fill(identity accel.Provider) accel.Provider {
+	identity.Probe = p.probe
+	identity.Scope = p.scope
+	identity.NewCompressor = func(level int) (accel.Compressor, error) {
 		// A level promises a ratio, and no device's ratios have been measured.
 		if level != accel.NoLevel {
 			return nil, accel.ErrDeclined
 		}
-		return theDevice, nil
+		return p.compressor, nil
 	}
-	p.NewDecompressor = func() (accel.Decompressor, error) { return theDevice, nil }
-	accel.Register(p)
+	// The device keeps nothing from one chunk to the next.
+	identity.NewNonLearningCompressor = func() (accel.Compressor, error) { return p.compressor, nil }
+	if p.typ == accel.Gzip {
+		identity.NewDecompressor = func() (accel.Decompressor, error) { return p.decompressor, nil }
+	}
+	return identity
 }
 
-func probe() (string, error) {
-	functions, err := thisHost.detect()
+func (p *provider) probe() (string, error) {
+	d, err := theDevice()
 	if err != nil {
 		return "", err
 	}
-	if err := loadQATzip(); err != nil {
-		return "", fmt.Errorf("%w; install QATzip 1.2 or later (package libqatzip3 or qatzip-libs)", err)
+	// Not every device has every format, and QATzip tells only by finding no instance.
+	trial := d.newClient(p.format)
+	err = trial.withSlot(func(s *slot) error {
+		_, err := trial.do(s, make([]byte, minJob), false, true)
+		return err
+	})
+	if errors.Is(err, errBusy) || errors.Is(err, errDown) {
+		return "", fmt.Errorf("%s has no free instance that does %v; it needs generation 4 or later", d.name, p.typ)
+	} else if err != nil {
+		return "", fmt.Errorf("%w: the device failed its first %v job; look in dmesg", err, p.typ)
 	}
-	theDevice = newDevice(min(len(functions)*instancesPerFunction, maxSlots))
-	started := make(chan error, 1)
-	go func() { started <- theDevice.start() }()
-	select {
-	case err = <-started:
-	case <-time.After(startTimeout):
-		err = fmt.Errorf("the device did not start within %v; restart the qat service, and look in dmesg", startTimeout)
-	}
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%v, generation %d", functions[0], functions[0].generation), nil
+	p.device = d
+	p.compressor = p.wrap(d.newClient(p.format))
+	p.decompressor = gzipDecompressor{d.newClient(formatGunzip)}
+	return d.name, nil
 }
 
-// start runs a first job, since QATzip starts happily without an instance or
-// the memory to use one.
-func (d *device) start() error {
-	if err := initQATzip(); err != nil {
-		return fmt.Errorf("%w: qatlib did not start; other processes may hold every virtual function, or it is too old for the device", err)
-	}
-	s := <-d.idle
-	_, err := s.run(job{direction: deflate, in: minChunk, last: true})
-	d.release(s, err)
+func (p *provider) scope(job accel.Job) accel.Scope {
 	switch {
-	case errors.Is(err, errNoInstance):
-		return fmt.Errorf("%w: this process was given no compression instance; set ServicesEnabled=dc on the host, or pass in a virtual function that has it", err)
-	case errors.Is(err, errLowMemory):
-		return fmt.Errorf("%w: memory could not be pinned; raise memlock with ulimit -l, LimitMEMLOCK= or --ulimit memlock", err)
-	case err != nil:
-		return fmt.Errorf("%w: the device failed its first job; look in dmesg", err)
+	case p.typ != accel.Gzip:
+		return accel.Scope{OnlyByName: true, Reason: "it has run only on a simulator"}
+	case job.Level != accel.NoLevel:
+		return accel.Scope{OnlyByName: true, Reason: "it takes no level"}
 	}
-	return nil
+	t := p.threshold(job.Decompress)
+	switch {
+	case t.size == 0:
+		return accel.Scope{OnlyByName: true, Reason: t.reason}
+	case !job.Decompress:
+		return accel.Scope{MinSize: t.size, Reason: t.reason}
+	}
+	return accel.Scope{
+		MaxSize: maxDeflated,
+		Filter: func(src []byte) bool {
+			size := gzipframe.SizeHint(src)
+			return t.size <= size && size <= chunkSize
+		},
+		Reason: fmt.Sprintf("for batches that hold %d to %d bytes: %s", t.size, chunkSize, t.reason),
+	}
+}
+
+// threshold returns the user's, or else measures one. A measurement that fails
+// is made again for the next Codec.
+func (p *provider) threshold(decompress bool) threshold {
+	size, variable := p.device.settings.minCompress, minCompressVariable
+	if decompress {
+		size, variable = p.device.settings.minDecompress, minDecompressVariable
+	}
+	if size > 0 {
+		return threshold{size, "set by " + variable}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t, ok := p.measured[decompress]
+	if !ok {
+		var err error
+		if t, err = p.measure(decompress); err != nil {
+			return threshold{reason: "its cost could not be measured: " + err.Error()}
+		}
+		p.measured[decompress] = t
+	}
+	return t
 }

@@ -1,10 +1,14 @@
-// Package qat provides gzip on Intel QuickAssist devices of generation 4 and
-// later, through the QATzip library. It needs linux/amd64, cgo and the build
-// tag qat, and at run time a device and libqatzip.so.3. Package codec imports it.
+// Package qat compresses on Intel QuickAssist devices of generation 4 and later,
+// through the QATzip library. It needs linux/amd64, cgo and the build tag qat,
+// and at run time a device and libqatzip.so.3. Package codec imports it.
 //
-// It compresses batches of 4 KiB and more when no level is set, and decompresses
-// batches that hold 4 to 64 KiB. Other batches go to the next provider, as do
-// all of them while the device is busy, failing or stuck.
+// By default it gets the gzip batches for which it saves CPU, from a size that
+// it measures on this host. It compresses lz4 and zstd only if asked for by name.
+// It takes no level. Batches go to the next provider while the device is busy,
+// slow, failing or stuck.
+//
+// The environment variables KPRESS_QAT_MIN_COMPRESS, KPRESS_QAT_MIN_DECOMPRESS,
+// KPRESS_QAT_VERIFY and KPRESS_QAT_DETECT adjust it; docs/qat.md describes them.
 //
 // It has been tested on the real QATzip over a simulated device, but has not yet
 // run on hardware.
@@ -12,11 +16,12 @@ package qat
 
 import "github.com/kpress-go/kpress/accel"
 
-func identity() accel.Provider {
-	return accel.Provider{
-		Name:               "qat",
-		Type:               accel.Gzip,
-		CompressPriority:   accel.PriorityDevice,
-		DecompressPriority: accel.PriorityDevice,
+const name = "qat"
+
+func identities() []accel.Provider {
+	const byName = accel.PriorityPortable - 1
+	return []accel.Provider{
+		{Name: name, Type: accel.Gzip, CompressPriority: accel.PriorityDevice, DecompressPriority: accel.PriorityDevice},
+		{Name: name, Type: accel.LZ4, CompressPriority: byName},
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kpress-go/kpress/accel/qat"
+	"github.com/kpress-go/kpress/internal/native"
 )
 
 // QATzip starts once a process and the simulator must be preloaded, so most
@@ -28,7 +29,10 @@ import (
 const (
 	childVariable = "KPRESS_QAT_TEST_CHILD"
 	panelVariable = "KPRESS_QATSIM_PANEL"
-	patience      = 2 * time.Minute
+	// librariesVariable gives the children another QATzip, which may load only
+	// over the simulator.
+	librariesVariable = "KPRESS_QAT_TEST_LIBRARIES"
+	patience          = 2 * time.Minute
 )
 
 // These and panel mirror testdata/simulator/simulator.c.
@@ -37,12 +41,16 @@ const (
 	noStart
 	noInstances
 	noMemory
+	onlyDeflate
 	ringFull
 	failedJob
+	failedOnce
 	failedPoll
-	wrongDeflate
-	wrongInflate
+	wrongOutput
+	wrongLength
 	wrongInput
+	wrongInflate
+	linkedBlocks
 	vanished
 	hung
 
@@ -50,7 +58,7 @@ const (
 )
 
 type panel struct {
-	fault, queued, deflated, inflated, survey, heap, keys atomic.Int64
+	fault, delay, stall, queued, firstSleep, compressed, inflated, pinned, survey, heap, keys atomic.Int64
 }
 
 var scratchDir string
@@ -102,6 +110,9 @@ func rerun(t *testing.T, env ...string) (stderr string) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
 	cmd.Env = append(os.Environ(), childVariable+"=1", "LD_PRELOAD=", "KPRESS_PROVIDERS=",
 		"GORACE=atexit_sleep_ms=0", "ASAN_OPTIONS=verify_asan_link_order=0")
+	if path := os.Getenv(librariesVariable); path != "" {
+		cmd.Env = append(cmd.Env, native.PathVariable+"="+path)
+	}
 	cmd.Env = append(cmd.Env, env...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err := cmd.Run(); err != nil || !strings.Contains(out.String(), "--- PASS: "+t.Name()+" (") {
@@ -129,7 +140,7 @@ func simulate(t *testing.T, test func(sim *panel)) {
 	must(t, f.Close())
 
 	qat.SeeDevice()
-	*qat.StartTimeout, *qat.JobTimeout = patience, patience
+	*qat.StartTimeout, *qat.JobTimeout, *qat.SlowGrace = patience, patience, patience
 	test((*panel)(unsafe.Pointer(&memory[0])))
 }
 

@@ -24,16 +24,18 @@ func TestQATSimulator(t *testing.T) {
 		t.Skip("TestMatrix covers qat in this process")
 	}
 	out, err := harness.Command(t, filepath.Join(harness.Root(), "ci", "qat"), "simulate",
-		"go", "test", "-tags=qat", "-count=1", "-v", "-run=^TestMatrix$/gzip/(qat|default-writes)", ".").CombinedOutput()
+		"go", "test", "-tags=qat", "-count=1", "-v", "-run=^TestMatrix$/gzip/(qat|default-writes)|^TestMatrix$/(lz4|zstd)/qat", ".").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, cell := range []string{
-		"kpress-franz-qat-default-writes/java-reads",
-		"kpress-franz-qat-default-writes/librdkafka-reads",
-		"java-default-writes/kpress-franz-qat-reads",
+		"gzip/kpress-franz-qat-default-writes/java-reads",
+		"gzip/kpress-franz-qat-default-writes/librdkafka-reads",
+		"gzip/java-default-writes/kpress-franz-qat-reads",
+		"lz4/kpress-franz-qat-default-writes/java-reads",
+		"lz4/kpress-franz-qat-default-writes/librdkafka-reads",
 	} {
-		if !strings.Contains(string(out), "--- PASS: TestMatrix/gzip/"+cell) {
+		if !strings.Contains(string(out), "--- PASS: TestMatrix/"+cell) {
 			t.Errorf("%s did not run:\n%s", cell, out)
 		}
 	}

@@ -1,9 +1,10 @@
-// A simulated QAT device, for tests only: zlib behind the qatlib calls that
+// A simulated QAT device, for tests only: software behind the qatlib calls that
 // QATzip makes. Preloaded, it takes the real QATzip down its hardware path. It
 // shows how QATzip and kpress treat each other, and nothing about silicon.
 //
-// As on a device, a job is only queued when submitted, and its buffers are read
-// and written later, when its instance is polled.
+// As on a device, a request is only queued when submitted. All instances share
+// one queue, in which each request takes 20 microseconds. Its buffers are read
+// and written by the first poll after that.
 
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -15,15 +16,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <qat/cpa.h>
 #include <qat/cpa_dc.h>
 #include <qat/icp_sal_poll.h>
 #include <qat/icp_sal_user.h>
 
-enum { INSTANCES = 4, RING = 64, PAGE = 4096 };
+#include "engine.h"
+
+enum { INSTANCES = 4, RING = 64, PAGE = 4096, LATENCY_NS = 20000 };
 
 // simulator_test.go mirrors enum fault and struct panel.
 enum fault {
@@ -31,13 +35,17 @@ enum fault {
 	NO_START,      // qatlib does not start
 	NO_INSTANCES,  // it starts, without a compression instance
 	NO_MEMORY,     // memory cannot be pinned
+	ONLY_DEFLATE,  // the device lacks lz4 and LZ4s
 	RING_FULL,     // every submission is told to retry
-	FAILED_JOB,    // jobs end with an error
-	FAILED_POLL,   // polling fails, and leaves the job to be answered later
-	WRONG_DEFLATE, // compression alters a byte, and reports the right checksum
-	WRONG_INFLATE, // decompression does the same
-	WRONG_INPUT,   // compression reads an altered byte, as its checksum shows
-	VANISHED,      // the heartbeat stops, and queued jobs fail
+	FAILED_JOB,    // requests end with an error
+	FAILED_ONCE,   // only the next request does
+	FAILED_POLL,   // polling fails, and leaves the requests to be answered later
+	WRONG_OUTPUT,  // compression alters a byte of its output, another each time
+	WRONG_LENGTH,  // it reports a byte less than it wrote
+	WRONG_INPUT,   // it reads an altered byte, as its checksum shows
+	WRONG_INFLATE, // decompression alters a byte, and reports the right checksum
+	LINKED_BLOCKS, // lz4 makes two blocks of a chunk, and the second refers to the first
+	VANISHED,      // the heartbeat stops, and queued requests fail
 	HUNG,          // nothing is answered
 };
 
@@ -45,29 +53,39 @@ enum fault {
 // can set faults and read counters.
 struct panel {
 	_Atomic int64_t fault;
-	_Atomic int64_t queued;   // jobs not yet answered
-	_Atomic int64_t deflated; // bytes compressed
-	_Atomic int64_t inflated; // bytes produced by decompression
-	_Atomic int64_t survey;   // set it to have the next two filled in; then cleared
-	_Atomic int64_t heap;     // bytes in use on the C heap
-	_Atomic int64_t keys;     // pthread keys still free
+	_Atomic int64_t delay;       // nanoseconds that each request takes besides the latency
+	_Atomic int64_t stall;       // nanoseconds that the next request alone takes besides
+	_Atomic int64_t queued;      // requests not yet answered
+	_Atomic int64_t first_sleep; // microseconds that QATzip last asked to sleep after submitting
+	_Atomic int64_t compressed;  // bytes
+	_Atomic int64_t inflated;    // bytes produced by decompression
+	_Atomic int64_t pinned;      // bytes of pinned memory handed out
+	_Atomic int64_t survey;      // set it to have the next two filled in; then cleared
+	_Atomic int64_t heap;        // bytes in use on the C heap
+	_Atomic int64_t keys;        // pthread keys still free
 };
 
 static struct panel unwatched, *panel = &unwatched;
 
-struct job {
-	bool compress, final;
+struct session {
+	CpaDcCallbackFn done;
+	CpaDcCompType type;
+};
+
+struct request {
+	enum task task;
 	CpaFlatBuffer src, dst;
 	CpaDcRqResults *results;
 	CpaDcCallbackFn done;
 	void *tag;
+	int64_t due;
 };
 
 // QATzip locks an instance for the length of a call, so this needs no lock.
 static struct instance {
-	struct job ring[RING];
+	struct request ring[RING];
 	unsigned head, tail;
-	z_stream deflater, inflater;
+	struct engine engine;
 	CpaDcInstanceNotificationCbFunc notify;
 	void *notify_tag;
 } instances[INSTANCES];
@@ -85,6 +103,9 @@ CpaStatus icp_sal_userStartMultiProcess(const char *name, CpaBoolean limit) {
 			abort();
 		close(fd);
 	}
+	// As qatlib does, leave a device file and a socket open for children to inherit.
+	if (memfd_create("simulated-qat", 0) < 0 || socket(AF_UNIX, SOCK_STREAM, 0) < 0)
+		abort();
 	while (panel->fault == HUNG)
 		usleep(1000);
 	return panel->fault == NO_START ? CPA_STATUS_FAIL : CPA_STATUS_SUCCESS;
@@ -104,22 +125,59 @@ CpaStatus cpaDcGetInstances(Cpa16U n, CpaInstanceHandle *handles) {
 }
 
 CpaStatus cpaDcInstanceGetInfo2(const CpaInstanceHandle h, CpaInstanceInfo2 *info) {
-	// QATzip copies through pinned buffers for the odd instances. The even ones
+	// QATzip copies through pinned buffers for the even instances. The odd ones
 	// have shared virtual memory, and work on the buffers of QATzip's caller.
-	*info = (CpaInstanceInfo2){.requiresPhysicallyContiguousMemory = ((struct instance *)h - instances) % 2};
+	*info = (CpaInstanceInfo2){.requiresPhysicallyContiguousMemory = ((struct instance *)h - instances) % 2 == 0};
 	return CPA_STATUS_SUCCESS;
 }
 
 CpaStatus cpaDcQueryCapabilities(CpaInstanceHandle h, CpaDcInstanceCapabilities *can) {
+	CpaBoolean lz4 = panel->fault != ONLY_DEFLATE;
 	*can = (CpaDcInstanceCapabilities){
 		.statelessDeflateCompression = CPA_TRUE,
 		.statelessDeflateDecompression = CPA_TRUE,
 		.checksumCRC32 = CPA_TRUE,
 		.dynamicHuffman = CPA_TRUE,
 		.compressAndVerify = CPA_TRUE,
+		.statelessLZ4Compression = lz4,
+		.statelessLZ4Decompression = lz4,
+		.statelessLZ4SCompression = lz4,
+		.checksumXXHash32 = lz4,
 	};
 	return CPA_STATUS_SUCCESS;
 }
+
+static CpaStatus bound(Cpa32U size, Cpa32U *most) {
+	*most = size * 9 / 8 + 1024;
+	return CPA_STATUS_SUCCESS;
+}
+
+CpaStatus cpaDcDeflateCompressBound(const CpaInstanceHandle h, CpaDcHuffType type, Cpa32U size, Cpa32U *most) { return bound(size, most); }
+CpaStatus cpaDcLZ4CompressBound(const CpaInstanceHandle h, Cpa32U size, Cpa32U *most) { return bound(size, most); }
+CpaStatus cpaDcLZ4SCompressBound(const CpaInstanceHandle h, Cpa32U size, Cpa32U *most) { return bound(size, most); }
+
+// QATzip 2 also calls these, for dictionaries and for zstd in hardware, which
+// this device lacks. Only newer headers declare them, so they get their symbols
+// through asm labels, which cannot conflict with a declaration.
+
+struct capability_request {
+	int algorithm, direction, id;
+};
+
+CpaStatus query_by_type(CpaInstanceHandle h, struct capability_request request, CpaBoolean *can) __asm__("cpaDcQueryCapabilityByType");
+CpaStatus query_by_type(CpaInstanceHandle h, struct capability_request request, CpaBoolean *can) {
+	*can = CPA_FALSE;
+	return CPA_STATUS_SUCCESS;
+}
+
+#define UNSUPPORTED(name)                                  \
+	CpaStatus unsupported_##name(void) __asm__(#name); \
+	CpaStatus unsupported_##name(void) { return CPA_STATUS_UNSUPPORTED; }
+
+UNSUPPORTED(cpaDcZstdCompressBound)
+UNSUPPORTED(cpaDcCompressDataWithDict)
+UNSUPPORTED(cpaDcDecompressDataWithDict)
+UNSUPPORTED(cpaDcGetMetaSizeForSrcBuffWithDict)
 
 CpaStatus cpaDcInstanceSetNotificationCb(const CpaInstanceHandle h, const CpaDcInstanceNotificationCbFunc notify, void *tag) {
 	struct instance *in = h;
@@ -142,29 +200,31 @@ CpaStatus cpaDcSetAddressTranslation(const CpaInstanceHandle h, CpaVirtualToPhys
 
 CpaStatus cpaDcStartInstance(CpaInstanceHandle h, Cpa16U n, CpaBufferList **buffers) {
 	struct instance *in = h;
-	bool ok = deflateInit2(&in->deflater, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) == Z_OK &&
-		  inflateInit2(&in->inflater, -MAX_WBITS) == Z_OK;
-	return ok ? CPA_STATUS_SUCCESS : CPA_STATUS_FAIL;
+	return engine_start(&in->engine) ? CPA_STATUS_SUCCESS : CPA_STATUS_FAIL;
 }
 
 CpaStatus cpaDcStopInstance(CpaInstanceHandle h) { return CPA_STATUS_SUCCESS; }
 
-// A session holds nothing but its callback.
+// Sessions.
 
 CpaStatus cpaDcGetSessionSize(CpaInstanceHandle h, CpaDcSessionSetupData *setup, Cpa32U *size, Cpa32U *context) {
-	*size = sizeof(CpaDcCallbackFn);
+	*size = sizeof(struct session);
 	*context = 0;
 	return CPA_STATUS_SUCCESS;
 }
 
 CpaStatus cpaDcInitSession(CpaInstanceHandle h, CpaDcSessionHandle session, CpaDcSessionSetupData *setup, CpaBufferList *context, CpaDcCallbackFn done) {
-	if (setup->compType != CPA_DC_DEFLATE || setup->checksum != CPA_DC_CRC32)
+	if (setup->checksum != (setup->compType == CPA_DC_DEFLATE ? CPA_DC_CRC32 : CPA_DC_XXHASH32) ||
+	    (setup->compType == CPA_DC_LZ4S && setup->minMatch != CPA_DC_MIN_3_BYTE_MATCH))
 		return CPA_STATUS_UNSUPPORTED;
-	*(CpaDcCallbackFn *)session = done;
+	*(struct session *)session = (struct session){done, setup->compType};
 	return CPA_STATUS_SUCCESS;
 }
 
-CpaStatus cpaDcRemoveSession(const CpaInstanceHandle h, CpaDcSessionHandle session) { return CPA_STATUS_SUCCESS; }
+CpaStatus cpaDcRemoveSession(const CpaInstanceHandle h, CpaDcSessionHandle session) {
+	struct instance *in = h;
+	return in->head == in->tail ? CPA_STATUS_SUCCESS : CPA_STATUS_RETRY;
+}
 
 // Pinned memory. QATzip remembers it by page and never forgets, so it gets whole
 // pages that are never reused.
@@ -172,94 +232,115 @@ CpaStatus cpaDcRemoveSession(const CpaInstanceHandle h, CpaDcSessionHandle sessi
 void *qaeMemAllocNUMA(size_t size, int node, size_t alignment) {
 	if (panel->fault == NO_MEMORY)
 		return NULL;
+	panel->pinned += size;
 	void *p = mmap(NULL, size + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return p == MAP_FAILED ? NULL : p;
 }
 
 void qaeMemFreeNUMA(void **p) { *p = NULL; }
 
-// Jobs.
+// Requests.
 
-static CpaStatus submit(struct instance *in, struct job job) {
+static int64_t now(void) {
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec * 1000000000 + t.tv_nsec;
+}
+
+// enqueue returns when a request that joins the device's queue now will be done.
+static int64_t enqueue(void) {
+	static _Atomic int64_t busy_until;
+	int64_t takes = LATENCY_NS + panel->delay + atomic_exchange(&panel->stall, 0);
+	int64_t arrival = now(), ahead = busy_until, due;
+	do
+		due = (ahead > arrival ? ahead : arrival) + takes;
+	while (!atomic_compare_exchange_weak(&busy_until, &ahead, due));
+	return due;
+}
+
+static _Thread_local bool just_submitted;
+
+// QATzip's sleeps pass through here, so that a test can see its back-off
+// without timing it.
+int usleep(useconds_t micros) {
+	if (just_submitted)
+		panel->first_sleep = micros;
+	just_submitted = false;
+	return nanosleep(&(struct timespec){micros / 1000000, micros % 1000000 * 1000}, NULL);
+}
+
+static CpaStatus submit(struct instance *in, struct session *session, enum task task, CpaBufferList *src, CpaBufferList *dst, CpaDcRqResults *results, void *tag) {
 	if (panel->fault == VANISHED)
 		return CPA_STATUS_RESTARTING;
 	if (panel->fault == RING_FULL || in->tail - in->head == RING)
 		return CPA_STATUS_RETRY;
-	in->ring[in->tail++ % RING] = job;
+	in->ring[in->tail++ % RING] = (struct request){task, *src->pBuffers, *dst->pBuffers, results, session->done, tag, enqueue()};
 	panel->queued++;
+	just_submitted = true;
 	return CPA_STATUS_SUCCESS;
 }
 
 CpaStatus cpaDcCompressData2(CpaInstanceHandle h, CpaDcSessionHandle session, CpaBufferList *src, CpaBufferList *dst, CpaDcOpData *op, CpaDcRqResults *results, void *tag) {
-	return submit(h, (struct job){true, op->flushFlag == CPA_DC_FLUSH_FINAL, *src->pBuffers, *dst->pBuffers, results, *(CpaDcCallbackFn *)session, tag});
+	CpaDcCompType type = ((struct session *)session)->type;
+	enum task task = op->flushFlag == CPA_DC_FLUSH_FINAL ? DEFLATE_FINAL : DEFLATE;
+	if (type == CPA_DC_LZ4)
+		task = panel->fault == LINKED_BLOCKS ? LZ4_LINKED : LZ4;
+	else if (type == CPA_DC_LZ4S)
+		task = LZ4S;
+	return submit(h, session, task, src, dst, results, tag);
 }
 
 CpaStatus cpaDcDecompressData(CpaInstanceHandle h, CpaDcSessionHandle session, CpaBufferList *src, CpaBufferList *dst, CpaDcRqResults *results, CpaDcFlush flush, void *tag) {
-	return submit(h, (struct job){false, true, *src->pBuffers, *dst->pBuffers, results, *(CpaDcCallbackFn *)session, tag});
+	return submit(h, session, INFLATE, src, dst, results, tag);
 }
 
-static void aim(z_stream *z, const struct job *job) {
-	z->next_in = job->src.pData;
-	z->avail_in = job->src.dataLenInBytes;
-	z->next_out = job->dst.pData;
-	z->avail_out = job->dst.dataLenInBytes;
+static CpaDcRqResults run(struct instance *in, const struct request *q, enum fault fault) {
+	static _Atomic unsigned spoiled;
+	bool compress = q->task != INFLATE;
+	if (compress && fault == WRONG_INPUT)
+		q->src.pData[q->src.dataLenInBytes / 2] ^= 1;
+	const struct answer *a = engine_run(&in->engine, q->task, q->src.pData, q->src.dataLenInBytes);
+	if (!a->valid || a->produced > q->dst.dataLenInBytes)
+		return (CpaDcRqResults){.status = a->valid ? CPA_DC_OVERFLOW : CPA_DC_INVALID_CODE};
+	memcpy(q->dst.pData, a->out, a->produced);
+	if (a->produced > 0 && fault == (compress ? WRONG_OUTPUT : WRONG_INFLATE))
+		q->dst.pData[++spoiled * 7919 % a->produced] ^= 0x11;
+	if (compress)
+		panel->compressed += a->consumed;
+	else
+		panel->inflated += a->produced;
+	return (CpaDcRqResults){
+		.status = CPA_DC_OK,
+		.consumed = a->consumed,
+		.produced = a->produced - (compress && fault == WRONG_LENGTH),
+		.checksum = a->crc,
+		.endOfLastBlock = q->task != DEFLATE,
+	};
 }
 
-static CpaDcReqStatus run_deflate(z_stream *z, const struct job *job, enum fault fault) {
-	bool wrong = fault == WRONG_DEFLATE || fault == WRONG_INPUT;
-	deflateReset(z);
-	aim(z, job);
-	if (wrong)
-		job->src.pData[0] ^= 1;
-	int rc = deflate(z, job->final ? Z_FINISH : Z_FULL_FLUSH);
-	if (fault == WRONG_DEFLATE)
-		job->src.pData[0] ^= 1;
-	if (job->final ? rc != Z_STREAM_END : z->avail_out == 0)
-		return CPA_DC_OVERFLOW;
-	job->results->checksum = crc32(0, job->src.pData, z->total_in);
-	panel->deflated += z->total_in;
-	return CPA_DC_OK;
-}
-
-static CpaDcReqStatus run_inflate(z_stream *z, const struct job *job, bool wrong) {
-	inflateReset(z);
-	aim(z, job);
-	int rc = inflate(z, Z_FINISH);
-	if (rc == Z_DATA_ERROR)
-		return CPA_DC_INVALID_CODE;
-	if (rc != Z_STREAM_END)
-		return z->avail_out == 0 ? CPA_DC_OVERFLOW : CPA_DC_INCOMPLETE_FILE_ERR;
-	job->results->checksum = crc32(0, job->dst.pData, z->total_out);
-	if (wrong && z->total_out > 0)
-		job->dst.pData[0] ^= 1;
-	panel->inflated += z->total_out;
-	return CPA_DC_OK;
-}
-
-static void answer(struct instance *in, const struct job *job, enum fault fault) {
-	CpaDcRqResults *r = job->results;
-	z_stream *z = job->compress ? &in->deflater : &in->inflater;
-	*r = (CpaDcRqResults){.status = CPA_DC_FATALERR};
-	if (fault != FAILED_JOB && fault != VANISHED) {
-		r->status = job->compress ? run_deflate(z, job, fault) : run_inflate(z, job, fault == WRONG_INFLATE);
-		r->consumed = z->total_in;
-		r->produced = z->total_out;
-		r->endOfLastBlock = job->final && r->status == CPA_DC_OK;
-	}
+// answer reports whether the request succeeded.
+static bool answer(struct instance *in, const struct request *q, enum fault fault) {
+	bool failed = fault == FAILED_JOB || fault == VANISHED || atomic_compare_exchange_strong(&panel->fault, &(int64_t){FAILED_ONCE}, HEALTHY);
+	*q->results = failed ? (CpaDcRqResults){.status = CPA_DC_FATALERR} : run(in, q, fault);
 	panel->queued--;
-	job->done(job->tag, r->status == CPA_DC_OK ? CPA_STATUS_SUCCESS : CPA_STATUS_FAIL);
+	q->done(q->tag, q->results->status == CPA_DC_OK ? CPA_STATUS_SUCCESS : CPA_STATUS_FAIL);
+	return !failed;
 }
 
+// A poll stops after an error, so that the requests behind it are still in
+// flight when QATzip gives up, however late the poll came.
 CpaStatus icp_sal_DcPollInstance(CpaInstanceHandle h, Cpa32U quota) {
 	struct instance *in = h;
 	enum fault fault = panel->fault;
 	if (fault == FAILED_POLL)
 		return CPA_STATUS_FAIL;
-	if (fault == HUNG || in->head == in->tail)
-		return CPA_STATUS_RETRY;
-	while (in->head != in->tail)
-		answer(in, &in->ring[in->head++ % RING], fault);
-	return CPA_STATUS_SUCCESS;
+	unsigned first = in->head;
+	int64_t polled = now();
+	while (fault != HUNG && in->head != in->tail && in->ring[in->head % RING].due <= polled) {
+		if (!answer(in, &in->ring[in->head++ % RING], fault))
+			break;
+	}
+	return in->head == first ? CPA_STATUS_RETRY : CPA_STATUS_SUCCESS;
 }
 
 // Under the address sanitizer, the heap is not glibc's.

@@ -1,0 +1,241 @@
+//go:build qat && cgo && linux && amd64
+
+package qat
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/kpress-go/kpress/accel"
+)
+
+const (
+	// margin is how many times cheaper than the best other provider the device
+	// must measure, since other data may compress twice as fast as the sample.
+	margin = 2
+	// maxGrowth is how much more than pure Go any provider may write by default.
+	maxGrowth = 1.06
+
+	// Each size is tried on sampleBatches different batches, in a round that
+	// warms up and then in timedRounds, of which the cheapest counts.
+	sampleBatches, timedRounds = 4, 2
+)
+
+// The sizes among which a threshold is sought, in KiB.
+var (
+	compressSizes   = []int{8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512}
+	decompressSizes = []int{8, 16, 24, 32, 48, 60}
+)
+
+// A threshold is the uncompressed size from which the device gets batches.
+type threshold struct {
+	size   int // 0 for none
+	reason string
+}
+
+// A coder compresses or decompresses one batch.
+type coder func(dst, src []byte) ([]byte, error)
+
+// A contest sets the device against the providers that would do its work.
+type contest struct {
+	device   coder
+	meter    *time.Duration // the device's CPU time on other threads
+	portable coder
+	others   []coder
+	// prepare turns a batch into the coders' input.
+	prepare coder
+
+	// scheduling is what a job costs in Go's scheduler, which is on no clock that
+	// is read here: the process's would count the rest of a busy program too.
+	scheduling time.Duration
+
+	out []byte
+}
+
+// measure finds the smallest batch for which the device saves CPU on this host.
+func (p *provider) measure(decompress bool) (t threshold, err error) {
+	// This runs other packages' providers, outside the Codec's protection.
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("a provider panicked: %v", r)
+		}
+	}()
+	c, err := p.newContest(decompress)
+	if err != nil {
+		return threshold{}, err
+	}
+	sizes := compressSizes
+	if decompress {
+		sizes = decompressSizes
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	// Over the simulator, the process spent twice as much on a tiny job as its
+	// two threads showed. So each job is charged for a tiny one besides.
+	tiny, err := c.inputs(minJob)
+	if err == nil {
+		c.scheduling, _, err = c.cost(c.device, tiny)
+	}
+	if err != nil {
+		return threshold{}, err
+	}
+	return findThreshold(sizes, c.compare)
+}
+
+// A comparison is the device's cost at one size, as multiples of the best other
+// provider's CPU time and of the portable provider's output.
+type comparison struct{ cpu, output float64 }
+
+// findThreshold bisects sizes. The device has a cost for each job that the
+// others lack, so if it wins at one size it wins at all larger ones.
+func findThreshold(sizes []int, compare func(size int) (comparison, error)) (threshold, error) {
+	var (
+		err     error
+		results = make([]comparison, len(sizes))
+	)
+	i := sort.Search(len(sizes), func(i int) bool {
+		if err == nil {
+			results[i], err = compare(sizes[i] << 10)
+		}
+		return results[i].cpu*margin <= 1 && results[i].output <= maxGrowth
+	})
+	if err != nil {
+		return threshold{}, err
+	}
+	if i < len(sizes) {
+		return threshold{sizes[i] << 10, fmt.Sprintf("measured on this host: at %d KiB it takes %.0f%% of the next provider's CPU", sizes[i], 100*results[i].cpu)}, nil
+	}
+	size, r := sizes[i-1], results[i-1]
+	if r.output > maxGrowth {
+		return threshold{reason: fmt.Sprintf("measured on this host: at %d KiB it writes %.0f%% more than pure Go", size, 100*(r.output-1))}, nil
+	}
+	return threshold{reason: fmt.Sprintf("measured on this host: at %d KiB it still takes %.0f%% of the next provider's CPU", size, 100*r.cpu)}, nil
+}
+
+func (p *provider) newContest(decompress bool) (*contest, error) {
+	c := &contest{meter: new(time.Duration), prepare: func(_, src []byte) ([]byte, error) { return src, nil }}
+	metered := &client{device: p.device, format: p.format, minBatch: minJob, meter: c.meter}
+	if c.device = p.wrap(metered).Compress; decompress {
+		metered.format = formatGunzip
+		c.device = decoder(gzipDecompressor{metered})
+	}
+	var err error
+	if c.portable, err = newCoder(portable(p.typ), decompress); err == nil && decompress {
+		c.prepare, err = newCoder(portable(p.typ), false)
+	}
+	for _, q := range accel.Registered(p.typ) {
+		if q.Name == name || q.Name == accel.Portable || !allowed(q.Name) {
+			continue
+		}
+		if other, err := newCoder(q, decompress); err == nil {
+			c.others = append(c.others, other)
+		}
+	}
+	return c, err
+}
+
+// newCoder returns q's coder, or an error if a Codec would not use q by default.
+func newCoder(q accel.Provider, decompress bool) (coder, error) {
+	priority := q.CompressPriority
+	if decompress {
+		priority = q.DecompressPriority
+	}
+	if priority < accel.PriorityPortable {
+		return nil, accel.ErrDeclined
+	}
+	if q.Probe != nil {
+		if _, err := q.Probe(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case q.ScopeOf(accel.Job{Decompress: decompress, Level: accel.NoLevel}).OnlyByName:
+	case decompress && q.NewDecompressor != nil:
+		d, err := q.NewDecompressor()
+		return decoder(d), err
+	case !decompress && q.NewCompressor != nil:
+		c, err := q.NewCompressor(accel.NoLevel)
+		return func(dst, src []byte) ([]byte, error) { return c.Compress(dst, src) }, err
+	}
+	return nil, accel.ErrDeclined
+}
+
+func decoder(d accel.Decompressor) coder {
+	return func(dst, src []byte) ([]byte, error) { return d.Decompress(dst, src, chunkSize) }
+}
+
+// allowed keeps the measurement from loading a library that the user has ruled out.
+func allowed(provider string) bool {
+	list := strings.FieldsFunc(strings.ToLower(os.Getenv("KPRESS_PROVIDERS")), func(r rune) bool { return r == ',' || r == ' ' })
+	return len(list) == 0 || slices.Contains(list, provider)
+}
+
+func (c *contest) inputs(size int) (inputs [][]byte, err error) {
+	inputs = make([][]byte, sampleBatches)
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		inputs[i], err = c.prepare(nil, sampleBatch(uint64(i), size))
+	}
+	return inputs, err
+}
+
+func (c *contest) compare(size int) (comparison, error) {
+	inputs, err := c.inputs(size)
+	if err != nil {
+		return comparison{}, err
+	}
+	deviceCPU, deviceOutput, err := c.cost(c.device, inputs)
+	if err != nil {
+		return comparison{}, err
+	}
+	best, output, err := c.cost(c.portable, inputs)
+	if err != nil {
+		return comparison{}, err
+	}
+	for _, other := range c.others {
+		if cpu, _, err := c.cost(other, inputs); err == nil {
+			best = min(best, cpu)
+		}
+	}
+	if best == 0 || deviceCPU == 0 {
+		return comparison{}, errors.New("this system does not count a thread's CPU time finely enough")
+	}
+	return comparison{float64(deviceCPU+c.scheduling) / float64(best), float64(deviceOutput) / float64(output)}, nil
+}
+
+// cost returns the CPU time that code needs for inputs, and the bytes that it writes.
+func (c *contest) cost(code coder, inputs [][]byte) (cpu time.Duration, output int, err error) {
+	var rounds [1 + timedRounds]time.Duration
+	for i := range rounds {
+		output = 0
+		start := threadCPU() + *c.meter
+		for _, in := range inputs {
+			out, err := code(c.out[:0], in)
+			if err != nil {
+				return 0, 0, err
+			}
+			c.out, output = out, output+len(out)
+		}
+		rounds[i] = threadCPU() + *c.meter - start
+	}
+	return slices.Min(rounds[1:]), output, nil
+}
+
+// sampleBatch returns size bytes of JSON events.
+func sampleBatch(seed uint64, size int) []byte {
+	words := strings.Fields("view click search order refund login home cart checkout account mobile desktop")
+	random := rand.New(rand.NewPCG(seed, 1))
+	word := func() string { return words[random.IntN(len(words))] }
+	b := make([]byte, 0, size+256)
+	for millis := 1_700_000_000_000; len(b) < size; millis += random.IntN(50) {
+		b = fmt.Appendf(b, `{"id":"%012x","time":%d,"type":"%s","user":{"id":%d,"device":"%s"},"page":"/%s/%s","amount":%d,"currency":"EUR"}`,
+			random.Int64N(1<<48), millis, word(), random.IntN(100_000), word(), word(), word(), random.IntN(10_000))
+	}
+	return b[:size]
+}
