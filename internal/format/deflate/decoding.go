@@ -5,72 +5,74 @@ import (
 	"sync"
 )
 
-// A meaning says what a code stands for, and how many bits to take.
+// An entry of a decoding table says what a code stands for, and how many bits to take.
 //
 //	bits  0-7   the length of the code and its extra bits together
 //	bits  8-11  the length of the code
 //	bits 12-15  flags
 //	bits 16-31  the literal, or the least length or distance
-type meaning uint32
+type entry uint32
 
 const (
-	isLiteral meaning = 1 << (12 + iota)
+	isLiteral entry = 1 << (12 + iota)
 	isEnd
 	isLong // longer than the table's index
 	isInvalid
 
-	perCodeBit meaning = 1<<8 | 1
+	perCodeBit entry = 1<<8 | 1
 )
 
-func (m meaning) size() uint { return uint(m & 63) }
+func (e entry) size() uint { return uint(e & 63) }
 
-// value adds the extra bits in next, which starts with m's code.
-func (m meaning) value(next uint64) int {
-	return int(m>>16) + int(next&(1<<m.size()-1)>>(m>>8&15))
+// value adds the extra bits in next, which starts with e's code.
+func (e entry) value(next uint64) int {
+	return int(e>>16) + int(next&(1<<e.size()-1)>>(e>>8&15))
 }
 
-// alphabets holds the meaning of each symbol, less the length of its code.
+// alphabets holds the entry of each symbol, less the length of its code.
 type alphabets struct {
-	litLen [LitLenSymbols + 2]meaning
-	dist   [DistSymbols + 2]meaning
-	header [headerSymbols]meaning
+	litLen [LitLenSymbols + 2]entry
+	dist   [DistSymbols + 2]entry
+	header [headerSymbols]entry
 }
 
-var meanings = sync.OnceValue(func() *alphabets {
+var symbolEntries = sync.OnceValue(func() *alphabets {
 	a := new(alphabets)
 	for b := range 256 {
-		a.litLen[b] = meaning(b)<<16 | isLiteral
+		a.litLen[b] = entry(b)<<16 | isLiteral
 	}
 	a.litLen[EndOfBlock] = isEnd
 	for length := maxMatch; length >= 3; length-- {
 		sym, extra := lengthSymbol(length)
-		a.litLen[sym] = meaning(length)<<16 | meaning(extra.Len)
+		a.litLen[sym] = entry(length)<<16 | entry(extra.Len)
 	}
 	for sym := range DistSymbols {
 		least, extra := distRange(sym)
-		a.dist[sym] = meaning(least)<<16 | meaning(extra)
+		a.dist[sym] = entry(least)<<16 | entry(extra)
 	}
 	for i := range 2 {
 		a.litLen[LitLenSymbols+i], a.dist[DistSymbols+i] = isInvalid, isInvalid
 	}
 	for sym := range a.header {
-		a.header[sym] = meaning(sym) << 16
+		a.header[sym] = entry(sym) << 16
 	}
 	return a
 })
 
-// Bits of input that index each table. Longer codes are rare.
+// The most bits of input that index each table. Longer codes are rare.
 const (
 	litLenIndexBits = 11
-	distIndexBits   = 8
+	distIndexBits   = 10
 	headerIndexBits = 7
 )
 
 // A decoding is the inverse of a Code.
 type decoding struct {
-	litLen               [1 << litLenIndexBits]meaning
-	dist                 [1 << distIndexBits]meaning
+	litLen               [1 << litLenIndexBits]entry
+	dist                 [1 << distIndexBits]entry
 	litLenList, distList codeList
+	// A table is filled only as far as its longest code needs.
+	litLenMask, distMask uint32
 }
 
 // build reports whether the lengths make valid codes.
@@ -78,9 +80,9 @@ func (d *decoding) build(a *alphabets, litLen, dist []uint8) bool {
 	if !d.litLenList.sort(litLen, a.litLen[:]) {
 		return false
 	}
-	d.litLenList.index(d.litLen[:])
+	d.litLenMask = d.litLenList.index(d.litLen[:])
 	if d.distList.sort(dist, a.dist[:]) {
-		d.distList.index(d.dist[:])
+		d.distMask = d.distList.index(d.dist[:])
 		return true
 	}
 
@@ -89,11 +91,9 @@ func (d *decoding) build(a *alphabets, litLen, dist []uint8) bool {
 	if n := l.ends[maxCodeLength]; n > 1 || n != l.ends[1] {
 		return false
 	}
-	for i := range d.dist {
-		d.dist[i] = isInvalid
-		if uint16(i&1) < l.ends[1] {
-			d.dist[i] = l.sorted[0]
-		}
+	d.dist[0], d.dist[1], d.distMask = isInvalid, isInvalid, 1
+	if l.ends[1] == 1 {
+		d.dist[0] = l.sorted[0]
 	}
 	return true
 }
@@ -101,18 +101,18 @@ func (d *decoding) build(a *alphabets, litLen, dist []uint8) bool {
 var fixedDecoding = sync.OnceValue(func() *decoding {
 	litLen, dist := fixedLengths()
 	d := new(decoding)
-	d.build(meanings(), litLen[:], dist[:])
+	d.build(symbolEntries(), litLen[:], dist[:])
 	return d
 })
 
-// A codeList holds meanings in the order of their codes.
+// A codeList holds entries in the order of their codes.
 type codeList struct {
-	sorted [512]meaning
+	sorted [512]entry
 	ends   [maxCodeLength + 1]uint16 // where in sorted the codes of each length end
 }
 
 // sort fills l, and reports whether the lengths make a complete code.
-func (l *codeList) sort(lengths []uint8, alphabet []meaning) (complete bool) {
+func (l *codeList) sort(lengths []uint8, alphabet []entry) (complete bool) {
 	var counts [maxCodeLength + 1]uint16
 	for _, n := range lengths {
 		if n != 0 {
@@ -129,29 +129,32 @@ func (l *codeList) sort(lengths []uint8, alphabet []meaning) (complete bool) {
 	for sym, n := range lengths {
 		if n != 0 {
 			at := &l.ends[n&maxCodeLength]
-			l.sorted[int(*at)%len(l.sorted)] = alphabet[sym] + meaning(n)*perCodeBit
+			l.sorted[int(*at)%len(l.sorted)] = alphabet[sym] + entry(n)*perCodeBit
 			*at++
 		}
 	}
 	return space == 1<<maxCodeLength
 }
 
-// index fills table, whose length is a power of two, for a complete code. It
-// doubles the table for each length, since a code repeats under all later bits.
-func (l *codeList) index(table []meaning) {
+// index fills table, whose length is a power of two, for a complete code, and
+// returns the mask of its indexes. It doubles the table for each length, since
+// a code repeats under all later bits.
+func (l *codeList) index(table []entry) (mask uint32) {
 	table[0] = isLong
 	var code uint16 // from the top bit down
-	for n, size := 1, 1; size < len(table); n, size = n+1, 2*size {
+	size := 1
+	for n := 1; size < len(table) && l.ends[n-1] < l.ends[maxCodeLength]; n, size = n+1, 2*size {
 		copy(table[size:], table[:size])
-		for _, m := range l.sorted[l.ends[n-1]:l.ends[n]] {
-			table[bits.Reverse16(code)] = m
+		for _, e := range l.sorted[l.ends[n-1]:l.ends[n]] {
+			table[bits.Reverse16(code)] = e
 			code += 1 << (16 - n)
 		}
 	}
+	return uint32(size - 1)
 }
 
-// find returns the meaning of the code that starts next, without a table.
-func (l *codeList) find(next uint64) meaning {
+// find returns the entry of the code that starts next, without a table.
+func (l *codeList) find(next uint64) entry {
 	code, first := int(bits.Reverse16(uint16(next))), 0
 	for n := 1; n <= maxCodeLength; n++ {
 		count := int(l.ends[n] - l.ends[n-1])

@@ -23,9 +23,9 @@ type Inflater struct {
 	n     int    // the content's length
 
 	dynamic decoding
-	// known is the start of an earlier stream whose first header gave dynamic,
-	// and knownBits where that header ends, or zero. Streams with learned codes
-	// repeat it.
+	// Streams with learned codes repeat their first header, so dynamic is kept.
+	// known holds the header that it was built from, and knownBits that header's
+	// length, or zero if dynamic came from a later block.
 	known     [maxHeaderSize]byte
 	knownBits int
 }
@@ -118,7 +118,7 @@ func (f *Inflater) skipKnownHeader() bool {
 // readHeader reads a dynamic block's header into f.dynamic, if it is valid.
 func (f *Inflater) readHeader(first bool) bool {
 	f.knownBits = 0
-	r, a := &f.r, meanings()
+	r, a := &f.r, symbolEntries()
 	litLens, dists, listed := firstLength+r.take(5), 1+r.take(5), 4+r.take(4)
 	if litLens > LitLenSymbols || dists > DistSymbols {
 		return false
@@ -131,16 +131,16 @@ func (f *Inflater) readHeader(first bool) bool {
 		}
 		widths[sym] = uint8(r.take(3))
 	}
-	var table [1 << headerIndexBits]meaning
+	var table [1 << headerIndexBits]entry
 	list := &f.dynamic.distList // free until the lengths are known
 	if !list.sort(widths[:], a.header[:]) {
 		return false
 	}
-	list.index(table[:])
+	mask := list.index(table[:])
 
 	var buf [LitLenSymbols + DistSymbols]uint8
 	lengths := buf[:litLens+dists]
-	if !r.readLengths(lengths, &table) || r.overrun() || !f.dynamic.build(a, lengths[:litLens], lengths[litLens:]) {
+	if !r.readLengths(lengths, &table, mask) || r.overrun() || !f.dynamic.build(a, lengths[:litLens], lengths[litLens:]) {
 		return false
 	}
 	if first {
@@ -151,15 +151,15 @@ func (f *Inflater) readHeader(first bool) bool {
 }
 
 // readLengths is the inverse of appendRuns. lengths must hold zeros.
-func (r *bitReader) readLengths(lengths []uint8, table *[1 << headerIndexBits]meaning) bool {
+func (r *bitReader) readLengths(lengths []uint8, table *[1 << headerIndexBits]entry, mask uint32) bool {
 	i := 0
 	for i < len(lengths) {
 		if r.count < headerIndexBits+7 {
 			r.refill()
 		}
-		m := table[r.bits%(1<<headerIndexBits)]
-		r.take(m.size())
-		switch sym := uint8(m >> 16); {
+		e := table[uint32(r.bits)&mask%(1<<headerIndexBits)]
+		r.take(e.size())
+		switch sym := uint8(e >> 16); {
 		case sym < repeatLast:
 			lengths[i] = sym
 			i++
@@ -180,39 +180,39 @@ func (r *bitReader) readLengths(lengths []uint8, table *[1 << headerIndexBits]me
 	return i == len(lengths)
 }
 
-// readCoded reads a block's symbols. It leaves the common ones to readFast.
+// readCoded reads a block's symbols. It leaves the common ones to inflateFast.
 func (f *Inflater) readCoded(d *decoding) error {
 	r := &f.r
 	for {
-		f.readFast(d)
+		inflateFast(f, d)
 
 		r.refill()
-		m := d.litLen[r.bits%(1<<litLenIndexBits)]
-		if m&isLong != 0 {
-			m = d.litLenList.find(r.bits)
+		e := d.litLen[uint32(r.bits)&d.litLenMask]
+		if e&isLong != 0 {
+			e = d.litLenList.find(r.bits)
 		}
-		length := m.value(r.bits)
-		r.take(m.size())
+		length := e.value(r.bits)
+		r.take(e.size())
 		switch {
-		case m&isInvalid != 0 || r.overrun():
+		case e&isInvalid != 0 || r.overrun():
 			return ErrRefused
-		case m&isEnd != 0:
+		case e&isEnd != 0:
 			return nil
-		case m&isLiteral != 0:
+		case e&isLiteral != 0:
 			if err := f.reserve(1); err != nil {
 				return err
 			}
-			f.buf[f.n] = byte(m >> 16)
+			f.buf[f.n] = byte(e >> 16)
 			f.n++
 			continue
 		}
 
-		if m = d.dist[r.bits%(1<<distIndexBits)]; m&isLong != 0 {
-			m = d.distList.find(r.bits)
+		if e = d.dist[uint32(r.bits)&d.distMask]; e&isLong != 0 {
+			e = d.distList.find(r.bits)
 		}
-		distance := m.value(r.bits)
-		r.take(m.size())
-		if m&isInvalid != 0 || distance > f.n {
+		distance := e.value(r.bits)
+		r.take(e.size())
+		if e&isInvalid != 0 || distance > f.n {
 			return ErrRefused
 		}
 		if err := f.reserve(length); err != nil {
@@ -225,30 +225,30 @@ func (f *Inflater) readCoded(d *decoding) error {
 	}
 }
 
-// wide is how many bytes readFast copies at once.
+// wide is how many bytes inflateGeneric copies at once.
 const wide = 16
 
-// readFast reads symbols until one needs care: the end of the block, a long
+// inflateGeneric reads symbols until one needs care: the end of the block, a long
 // code, a close overlap, a fault, or the end of the input or the room. It calls
 // nothing, so that its state stays in registers.
-func (f *Inflater) readFast(d *decoding) {
+func inflateGeneric(f *Inflater, d *decoding) {
 	in, pos, bits, count := f.r.in, f.r.pos, f.r.bits, f.r.count
-	buf, n := f.buf, f.n
+	buf, n, mask := f.buf, f.n, uint64(d.litLenMask%(1<<litLenIndexBits))
 	in, buf = in[:len(in):len(in)], buf[:len(buf):len(buf)]
 	for pos <= len(in)-8 && n < len(buf)-3 {
 		bits |= binary.LittleEndian.Uint64(in[pos:pos+8]) << (count & 63)
 		pos += int(^count & 63 / 8)
 		count |= 56
 
-		m := d.litLen[bits%(1<<litLenIndexBits)]
-		if m&isLiteral != 0 {
+		e := d.litLen[bits&mask]
+		if e&isLiteral != 0 {
 			// The bits that are ready hold three literals at least.
 			out := buf[n : n+3]
-			out[0], bits, count, n = byte(m>>16), bits>>m.size(), count-m.size(), n+1
-			if m = d.litLen[bits%(1<<litLenIndexBits)]; m&isLiteral != 0 {
-				out[1], bits, count, n = byte(m>>16), bits>>m.size(), count-m.size(), n+1
-				if m = d.litLen[bits%(1<<litLenIndexBits)]; m&isLiteral != 0 {
-					out[2], bits, count, n = byte(m>>16), bits>>m.size(), count-m.size(), n+1
+			out[0], bits, count, n = byte(e>>16), bits>>e.size(), count-e.size(), n+1
+			if e = d.litLen[bits&mask]; e&isLiteral != 0 {
+				out[1], bits, count, n = byte(e>>16), bits>>e.size(), count-e.size(), n+1
+				if e = d.litLen[bits&mask]; e&isLiteral != 0 {
+					out[2], bits, count, n = byte(e>>16), bits>>e.size(), count-e.size(), n+1
 					continue
 				}
 			}
@@ -258,14 +258,14 @@ func (f *Inflater) readFast(d *decoding) {
 			}
 		}
 
-		after := bits >> m.size()
-		dm := d.dist[after%(1<<distIndexBits)]
-		length, distance := m.value(bits), dm.value(after)
-		if (m|dm)&(isEnd|isLong|isInvalid) != 0 || distance > n || n+length+2*wide > len(buf) ||
+		after := bits >> e.size()
+		de := d.dist[uint32(after)&d.distMask%(1<<distIndexBits)]
+		length, distance := e.value(bits), de.value(after)
+		if (e|de)&(isEnd|isLong|isInvalid) != 0 || distance > n || n+length+2*wide > len(buf) ||
 			distance < wide && distance < length {
 			break
 		}
-		bits, count = after>>dm.size(), count-m.size()-dm.size()
+		bits, count = after>>de.size(), count-e.size()-de.size()
 
 		// What this writes past the match is overwritten later, or left as room.
 		to, from := (*[2 * wide]byte)(buf[n:n+2*wide]), (*[2 * wide]byte)(buf[n-distance:n-distance+2*wide])

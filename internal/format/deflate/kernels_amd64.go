@@ -21,6 +21,29 @@ func writeTokens(w *bitWriter, t *table, tokens []token) {
 	writeTokensGeneric(w, t, tokens)
 }
 
+const (
+	// outputMargin is the room that inflateAVX2 needs after a match, for its wide copies.
+	outputMargin = 64
+	// maxInflateCall bounds a call's output, as assembly cannot be preempted.
+	maxInflateCall = 128 << 10
+)
+
+func inflateFast(f *Inflater, d *decoding) {
+	if !useAssembly {
+		inflateGeneric(f, d)
+		return
+	}
+	if lastOut := min(len(f.buf)-outputMargin, f.n+maxInflateCall); f.n <= lastOut && f.r.pos <= len(f.r.in)-8 {
+		inflateAVX2(f, d, lastOut)
+	}
+}
+
+// inflateAVX2 reads symbols until one needs care: the end of the block, a long
+// code, a fault, the last eight bytes of input, or output past f.buf[lastOut].
+//
+//go:noescape
+func inflateAVX2(f *Inflater, d *decoding, lastOut int)
+
 // scanAVX2 does the work of scanGeneric, though it may find other matches.
 //
 //go:noescape

@@ -7,3 +7,5 @@ func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 }
 
 func writeTokens(w *bitWriter, t *table, tokens []token) { writeTokensGeneric(w, t, tokens) }
+
+func inflateFast(f *Inflater, d *decoding) { inflateGeneric(f, d) }
