@@ -1,6 +1,6 @@
 package entropy
 
-import "slices"
+import "math"
 
 // The largest alphabet and the longest code of any format, both deflate's.
 const (
@@ -8,78 +8,127 @@ const (
 	maxCodeLength = 15
 )
 
+// A leaf holds a symbol's count above the symbol, so leaves sort by count.
+type leaf uint64
+
+const symbolBits = 16
+
+func (l leaf) count() uint32 { return uint32(l >> symbolBits) }
+
 // CodeLengths fills lengths with a Huffman code for counts in which no code is
 // longer than limit. Symbols that do not occur get none, except that there are
 // always two codes or more, because some readers refuse an incomplete code.
-// The counts must add up to less than 1<<32.
+// The counts must add up to less than 1<<32 - 1.
 func CodeLengths(lengths []uint8, counts []uint32, limit int) {
-	const symbolBits = 16
-	var buf [maxSymbols]uint64
-	leaves := buf[:0]
-	for sym, n := range counts {
-		if n != 0 {
-			leaves = append(leaves, uint64(n)<<symbolBits|uint64(sym))
-		}
+	var found, sorted [maxSymbols + 1]leaf
+	n := 0
+	for sym, count := range counts {
+		// No branch: which symbols occur cannot be predicted.
+		found[n] = leaf(count)<<symbolBits | leaf(sym)
+		n += int(-uint64(count) >> 63)
 	}
-	for sym := 0; len(leaves) < 2; sym++ {
+	for sym := 0; n < 2; sym++ {
 		if counts[sym] == 0 {
-			leaves = append(leaves, uint64(sym))
+			found[n] = leaf(sym)
+			n++
 		}
 	}
-	slices.Sort(leaves)
-
-	var weights [maxSymbols]uint32
-	for i, leaf := range leaves {
-		weights[i] = uint32(leaf >> symbolBits)
-	}
-	perLength := leavesPerDepth(weights[:len(leaves)], limit)
+	sortLeaves(sorted[:n], found[:n])
+	perLength := leavesPerDepth(&sorted, n, limit)
 
 	clear(lengths)
+	leaves := sorted[:n]
 	for length := limit; length > 0; length-- {
 		n := perLength[length]
-		for _, leaf := range leaves[:n] {
-			lengths[uint16(leaf)] = uint8(length)
+		for _, l := range leaves[:n] {
+			lengths[uint16(l)] = uint8(length)
 		}
 		leaves = leaves[n:]
 	}
 }
 
-// leavesPerDepth returns how many leaves a Huffman tree for the ascending
-// weights has at each depth, down to limit.
-func leavesPerDepth(weights []uint32, limit int) (perDepth [maxCodeLength + 2]int) {
-	// Inner nodes are made in order of weight, so they form a second sorted
-	// queue beside the leaves, and each one's parent comes after it.
+// bucket grows with l's count: it is the exponent of count+1 as a float, and the
+// first four bits of its mantissa. Counts up to 31 get a bucket each.
+func (l leaf) bucket() uint32 {
+	const one = 127 << 4
+	return min(math.Float32bits(float32(int64(l>>symbolBits)+1))>>19-one, buckets-1) % buckets
+}
+
+const buckets = 32 << 4
+
+// sortLeaves sorts leaves into sorted. A counting sort by bucket leaves little
+// for the insertion sort, and so mispredicts far less than a general sort.
+func sortLeaves(sorted, leaves []leaf) {
 	var (
-		sums       [maxSymbols]uint32
-		parents    [maxSymbols]uint16
-		leaf, node int
+		starts  [buckets]uint16
+		largest uint32
 	)
-	root := len(weights) - 2
-	for next := 0; next <= root; next++ {
-		for range 2 {
-			if leaf < len(weights) && (node == next || weights[leaf] <= sums[node]) {
-				sums[next] += weights[leaf]
-				leaf++
-			} else {
-				sums[next] += sums[node]
-				parents[node] = uint16(next)
-				node++
-			}
+	for _, l := range leaves {
+		b := l.bucket()
+		starts[b]++
+		largest = max(largest, b)
+	}
+	sum := uint16(0)
+	for b, n := range starts[:largest+1] {
+		starts[b] = sum
+		sum += n
+	}
+	for _, l := range leaves {
+		at := &starts[l.bucket()]
+		sorted[*at] = l
+		*at++
+	}
+	for i, l := range sorted {
+		for ; i > 0 && sorted[i-1] > l; i-- {
+			sorted[i], sorted[i-1] = sorted[i-1], l
 		}
 	}
+}
 
-	// Each inner node turns one leaf into two that lie a level lower. Where that
+// leavesPerDepth returns how many leaves a Huffman tree for the first n, which
+// are in order, has at each depth, down to limit.
+func leavesPerDepth(leaves *[maxSymbols + 1]leaf, n, limit int) (perDepth [maxCodeLength + 2]int) {
+	// Inner nodes are made in order of weight, so they form a second sorted
+	// queue beside the leaves. Each queue ends with a weight that is never taken.
+	const never = math.MaxUint32
+	var (
+		sums [maxSymbols]uint32
+		// taken[i] is how many inner nodes are children of the nodes before i.
+		taken      [maxSymbols]uint16
+		next, node int
+	)
+	leaves[n] = never << symbolBits
+	for parent := range n - 1 {
+		taken[parent], sums[parent] = uint16(node), never
+		a, b := leaves[next].count(), sums[node]
+		isNode := int((uint64(b) - uint64(a)) >> 63)
+		next, node = next+1-isNode, node+isNode
+		c, d := leaves[next].count(), sums[node]
+		isNode = int((uint64(d) - uint64(c)) >> 63)
+		next, node = next+1-isNode, node+isNode
+		sums[parent] = min(a, b) + min(c, d)
+	}
+
+	// The inner nodes of one depth lie side by side, and their children just
+	// before them. Each turns one leaf into two that lie a level lower. Where that
 	// would pass the limit, it splits the deepest leaf that still has room.
-	var depths [maxSymbols]uint16
 	perDepth[1] = 2
-	for node := root - 1; node >= 0; node-- {
-		depths[node] = depths[parents[node]] + 1
-		depth := min(int(depths[node]), limit-1)
-		for perDepth[depth] == 0 {
-			depth--
+	for depth, end := 1, n-2; end > 0; depth++ {
+		start := int(taken[end])
+		if depth < limit {
+			perDepth[depth] -= end - start
+			perDepth[depth+1] = 2 * (end - start)
+		} else {
+			for range end - start {
+				split := limit - 1
+				for perDepth[split] == 0 {
+					split--
+				}
+				perDepth[split]--
+				perDepth[split+1] += 2
+			}
 		}
-		perDepth[depth]--
-		perDepth[depth+1] += 2
+		end = start
 	}
 	return perDepth
 }
