@@ -38,14 +38,15 @@ func (c *Code) Length(length int) Codeword {
 	return Codeword{word.Bits | extra.Bits<<word.Len, word.Len + extra.Len}
 }
 
-// blockBits returns the size of h's block under c, which must have a code for
-// each symbol that occurs.
-func (c *Code) blockBits(h *Histogram) int {
-	return c.headerBits + int(spent(c.LitLen[:], h.LitLen[:])+spent(c.Dist[:], h.Dist[:])) + h.extraBits()
+// codedBits returns the size of h's block under c, less the extra bits that are
+// the same under any code. c must have a code for each symbol that occurs.
+func (c *Code) codedBits(h *Histogram) int {
+	return c.headerBits + int(spent(c.LitLen[:], h.LitLen[:])+spent(c.Dist[:], h.Dist[:]))
 }
 
 // spent returns the bits that words spend on counts.
 func spent[N uint32 | float32](words []Codeword, counts []N) (bits N) {
+	words = words[:len(counts)]
 	for sym, n := range counts {
 		bits += n * N(words[sym].Len)
 	}

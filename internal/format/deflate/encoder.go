@@ -8,8 +8,6 @@
 package deflate
 
 import (
-	"sync"
-
 	"github.com/kpress-go/kpress/internal/checksum"
 	"github.com/kpress-go/kpress/internal/format/gzip"
 	"github.com/kpress-go/kpress/internal/learn"
@@ -36,125 +34,45 @@ func (e *Encoder) AppendGzip(dst, src []byte) []byte {
 // Append appends src to dst as one DEFLATE stream, which is longer than src by
 // at most 8 bytes for each 32 KiB or part of it.
 func (e *Encoder) Append(dst, src []byte) []byte {
-	s := streams.Get().(*stream)
-	s.w, s.open = bitWriter{buf: s.out[:]}, nil
-	var lastBlock blockStart
+	s := newStream(dst)
 	for start, last := 0, false; !last; start += chunkSize {
 		end := start + min(chunkSize, len(src)-start)
 		last = end == len(src)
-		chunk, tokens := src[start:end], s.tokenize(src, start, end)
+		chunk, tokens := src[start:end], s.tokenize(src, start, end, 0)
 
-		// A batch's short last chunk is judged as a whole one, so that it can
-		// share the block before, but it has too few symbols to teach anything.
+		// A batch's short last chunk gets the table of a whole one, so that it can
+		// share the block before. It has too few symbols to be a sample.
 		judged := src[max(end-chunkSize, 0):end]
 		t, sample := e.learner.Choose(judged)
-		var at int
+		sample = sample && len(chunk) == len(judged)
 		if fewMatches := len(tokens) >= len(chunk)-len(chunk)/64; t == nil && fewMatches && learn.LooksLikeNoise(chunk) {
-			at, sample = s.writeStored(chunk), false
-		} else {
-			at = s.writeChunk(chunk, tokens, t)
+			s.writeStored(chunk)
+			continue
 		}
-		if at >= 0 {
-			lastBlock = blockStart{len(dst) + at/8, 1 << (at % 8)}
-		}
-		if sample && len(chunk) == len(judged) {
+		written := t != nil && s.tryTable(t, tokens, len(chunk))
+		if sample || !written {
 			s.counts.count(tokens)
+		}
+		if !written {
+			s.writeBest(chunk, tokens, &s.counts)
+		}
+		if sample {
 			e.learner.Learn(chunk, &s.counts)
 		}
-
-		if last {
-			s.closeBlock()
-			s.w.align()
-		}
-		dst = append(dst, s.out[:s.w.pos]...)
-		s.w.pos = 0
 	}
-	dst[lastBlock.index] |= lastBlock.mask
-	streams.Put(s)
-	return dst
+	return s.finish()
 }
 
-// A blockStart locates a block's first bit, which is set if it is the last.
-type blockStart struct {
-	index int
-	mask  byte
-}
-
-// An outBuffer holds a chunk's output under any code: 15 bits for each byte, and
-// a header. Like the ring, it can be indexed by any uint16.
-type outBuffer [1<<16 + writerSlack]byte
-
-// A stream is the working memory for one batch. It carries nothing that it has
-// learned from one to the next, so all Encoders share a pool of them.
-type stream struct {
-	matcher
-	out    outBuffer
-	w      bitWriter
-	open   *table // of the block being written, if any
-	counts Histogram
-	own    table
-}
-
-var streams = sync.Pool{New: func() any { return new(stream) }}
-
-// writeChunk writes a chunk with t if there is one and it makes the chunk
-// smaller, else in the best way for this chunk. It returns the bit at which it
-// began a block, or -1 if it went on with the open one.
-func (s *stream) writeChunk(chunk []byte, tokens []token, t *table) (blockAt int) {
-	storedBits := 8 * (len(chunk) + storedHeaderSize)
-	if t != nil {
-		w, open := s.w, s.open
-		blockAt = s.writeCoded(tokens, t)
-		if s.w.bitLen()-w.bitLen() < storedBits-maxCodeLength {
-			return blockAt
-		}
-		s.w, s.open = w, open
-	}
-
-	s.closeBlock()
-	s.counts.count(tokens)
-	t, size := fixedTable(), fixedCode().blockBits(&s.counts)
-	if s.counts.idealBits() < min(size, storedBits) {
-		s.own.code.build(&s.counts, maxCodeLength, maxCodeLength)
-		if ownSize := s.own.code.blockBits(&s.counts); ownSize < size {
-			s.own.fill()
-			t, size = &s.own, ownSize
-		}
-	}
-	if size < storedBits {
-		return s.writeCoded(tokens, t)
-	}
-	return s.writeStored(chunk)
-}
-
-func (s *stream) writeCoded(tokens []token, t *table) (blockAt int) {
-	blockAt = -1
-	if t != s.open {
-		s.closeBlock()
-		blockAt = s.w.bitLen()
-		s.w.writeHeader(&t.code)
-		s.open = t
-	}
+// tryTable writes a chunk's tokens under t, unless storing its bytes would take
+// less room. It reports whether it did.
+func (s *stream) tryTable(t *table, tokens []token, size int) bool {
+	w, open, lastBlock := s.w, s.open, s.lastBlock
+	s.useTable(t)
 	writeTokens(&s.w, t, tokens)
-	return blockAt
-}
-
-const storedHeaderSize = 5
-
-func (s *stream) writeStored(chunk []byte) (blockAt int) {
-	s.closeBlock()
-	blockAt = s.w.bitLen()
-	s.w.write(Codeword{storedBlock << 1, 3})
-	s.w.align()
-	size := uint32(len(chunk))
-	s.w.write(Codeword{size | ^size<<16, 32})
-	s.w.pos += copy(s.out[s.w.pos:], chunk)
-	return blockAt
-}
-
-func (s *stream) closeBlock() {
-	if s.open != nil {
-		s.w.write(s.open.code.LitLen[EndOfBlock])
-		s.open = nil
+	if s.w.bitLen()-w.bitLen() >= 8*(size+storedHeaderSize)-maxCodeLength {
+		s.w, s.open, s.lastBlock = w, open, lastBlock
+		return false
 	}
+	s.flush()
+	return true
 }

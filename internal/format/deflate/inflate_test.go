@@ -61,15 +61,12 @@ func TestInflateReadsValidStreams(t *testing.T) {
 }
 
 func TestInflateReadsLongCodes(t *testing.T) {
-	random, s := rand.New(rand.NewPCG(1, 2)), new(stream)
+	random := rand.New(rand.NewPCG(1, 2))
 	for seed := range uint64(100) {
-		content := codectest.Mixed(seed, chunkSize)
-		s.w = bitWriter{buf: s.out[:]}
-		s.writeCoded(s.tokenize(content, 0, len(content)), newTable(skewedCode(random)))
-		s.closeBlock()
-		s.w.align()
-		s.out[0] |= 1
-		if got, _, err := inflate(new(Inflater), s.out[:s.w.pos], chunkSize, chunkSize); err != nil || !bytes.Equal(got, content) {
+		content, s := codectest.Mixed(seed, chunkSize), newStream(nil)
+		s.useTable(newTable(skewedCode(random)))
+		writeTokens(&s.w, s.open, s.tokenize(content, 0, len(content), 0))
+		if got, _, err := inflate(new(Inflater), s.finish(), chunkSize, chunkSize); err != nil || !bytes.Equal(got, content) {
 			t.Fatalf("seed %d: got %d bytes, error %v", seed, len(got), err)
 		}
 	}

@@ -13,6 +13,21 @@ func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 	return scanGeneric(m, pos, end, count)
 }
 
+func link(m *matcher, c *chains, end int) {
+	if useAssembly {
+		linkAVX2(m, c, end)
+	} else {
+		linkGeneric(m, c, end)
+	}
+}
+
+func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount int) {
+	if useAssembly {
+		return searchChainsAVX2(m, c, pos, end, count)
+	}
+	return searchChainsGeneric(m, c, pos, end, count)
+}
+
 func writeTokens(w *bitWriter, t *table, tokens []token) {
 	if whole := len(tokens) &^ 3; useAssembly && whole > 0 {
 		writeTokensBMI2(w, (*outBuffer)(w.buf), t, tokens[:whole])
@@ -48,6 +63,16 @@ func inflateAVX2(f *Inflater, d *decoding, lastOut int)
 //
 //go:noescape
 func scanAVX2(m *matcher, pos, end, count int) (newPos, newCount int)
+
+// linkAVX2 is linkGeneric for a positive multiple of linkStep positions.
+//
+//go:noescape
+func linkAVX2(m *matcher, c *chains, end int)
+
+// searchChainsAVX2 does exactly what searchChainsGeneric does.
+//
+//go:noescape
+func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCount int)
 
 // writeTokensBMI2 writes a positive multiple of four tokens to w, whose buffer is out.
 //

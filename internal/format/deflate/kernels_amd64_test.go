@@ -28,7 +28,7 @@ func TestTokenWritersAgree(t *testing.T) {
 	m := new(matcher)
 	for seed := range uint64(200) {
 		batch := codectest.Mixed(seed, 1+random.IntN(5000))
-		tokens, tab := m.tokenize(batch, 0, len(batch)), newTable(skewedCode(random))
+		tokens, tab := m.tokenize(batch, 0, len(batch), 0), newTable(skewedCode(random))
 		var out [2][]byte
 		for i, write := range []func(*bitWriter, *table, []token){writeTokens, writeTokensGeneric} {
 			w := bitWriter{buf: new(outBuffer)[:]}

@@ -6,6 +6,12 @@ func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 	return scanGeneric(m, pos, end, count)
 }
 
+func link(m *matcher, c *chains, end int) { linkGeneric(m, c, end) }
+
+func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount int) {
+	return searchChainsGeneric(m, c, pos, end, count)
+}
+
 func writeTokens(w *bitWriter, t *table, tokens []token) { writeTokensGeneric(w, t, tokens) }
 
 func inflateFast(f *Inflater, d *decoding) { inflateGeneric(f, d) }

@@ -35,37 +35,42 @@ type matcher struct {
 	// seen holds where each hash last occurred, modulo chunkSize. In a batch's
 	// first chunk, that is always within the batch and before the scan.
 	seen   [1 << maxHashBits]uint16
-	tokens [1 << 16]token // at most chunkSize are used
+	tokens [1 << 16]token // a chunk has at most chunkSize
 
 	hashShift uint // leaves as many bits as the batch is worth
 	floor     int  // the window's first byte that belongs to the batch
 	latest    int  // the distance of scanGeneric's latest match
 }
 
-// tokenize returns the tokens of the chunk batch[start:end]. It must be called
-// for each chunk in turn.
-func (m *matcher) tokenize(batch []byte, start, end int) []token {
-	pos, n := chunkSize, 0
+// tokenize returns the tokens of the chunk batch[start:end], which it puts after
+// the first count of m.tokens. It must be called for each chunk in turn.
+func (m *matcher) tokenize(batch []byte, start, end, count int) []token {
+	if start == 0 {
+		hashBits := min(bits.Len(uint(end))+1, maxHashBits)
+		clear(m.seen[:1<<hashBits])
+		m.hashShift = uint(64 - hashBits)
+	}
+	pos, end, n := m.loadChunk(batch, start, end, count)
+	pos, n = scan(m, pos, end, n)
+	return m.tokens[count : n+m.putLiterals(n, m.window[pos:end])]
+}
+
+// loadChunk puts batch[start:end] in the window. It returns the part of the
+// window to search, and the new count of tokens.
+func (m *matcher) loadChunk(batch []byte, start, end, count int) (from, to, newCount int) {
+	from, to = chunkSize, chunkSize+end-start
+	clear(m.window[to : to+windowSlack])
 	if start > 0 {
 		m.floor = 0
 		copy(m.window[:], batch[start-chunkSize:end])
-	} else {
-		hashBits := min(bits.Len(uint(end))+1, maxHashBits)
-		clear(m.seen[:1<<hashBits])
-		m.hashShift, m.floor, m.latest = uint(64-hashBits), chunkSize, 0
-		clear(m.window[chunkSize-8 : chunkSize])
-		copy(m.window[chunkSize:], batch[:end])
+		return from, to, count
 	}
-	end += chunkSize - start
-	clear(m.window[end : end+windowSlack])
-
-	if start == 0 && pos < end {
-		// The first byte has nothing before it to match.
-		m.tokens[0] = token(m.window[pos])
-		pos, n = pos+1, 1
-	}
-	pos, n = scan(m, pos, end, n)
-	return m.tokens[:n+m.putLiterals(n, m.window[pos:end])]
+	m.floor, m.latest = chunkSize, 0
+	clear(m.window[chunkSize-8 : chunkSize])
+	copy(m.window[chunkSize:], batch[:end])
+	// The first byte has nothing before it to match.
+	n := m.putLiterals(count, batch[:min(end, 1)])
+	return from + n, to, count + n
 }
 
 // putLiterals makes tokens of literals, from the n'th on, and returns how many.

@@ -63,7 +63,7 @@ func (m *model[T]) AverageBits() (code, ideal float32) {
 }
 
 func (m *model[T]) BatchBits(h *Histogram) (learned, own float32) {
-	return float32(m.code.blockBits(h)), float32(h.idealBits())
+	return float32(m.code.codedBits(h) + h.extraBits()), float32(h.idealBits())
 }
 
 func (m *model[T]) Table() *T { return m.compile(&m.code) }

@@ -38,6 +38,11 @@ func lengthExtraBits(sym int) int {
 	return max((sym-firstLength)/4-1, 0)
 }
 
+// leastLengths holds the shortest match of each length symbol, and then the end of the last.
+var leastLengths = [LitLenSymbols - firstLength + 1]uint16{
+	3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15, 17, 19, 23, 27, 31, 35, 43, 51, 59, 67, 83, 99, 115, 131, 163, 195, 227, 258, 259,
+}
+
 // distSymbol returns the symbol for a distance of 1 to 32768.
 func distSymbol(distance int) uint32 {
 	rest := uint32(distance - 1)
@@ -59,6 +64,17 @@ func distRange(sym int) (least, extraBits int) {
 type Histogram struct {
 	LitLen [LitLenSymbols]uint32
 	Dist   [DistSymbols]uint32
+}
+
+// add joins other's block to h's.
+func (h *Histogram) add(other *Histogram) {
+	for sym, n := range &other.LitLen {
+		h.LitLen[sym] += n
+	}
+	for sym, n := range &other.Dist {
+		h.Dist[sym] += n
+	}
+	h.LitLen[EndOfBlock] = 1
 }
 
 // extraBits returns the bits that follow h's symbols under any code.

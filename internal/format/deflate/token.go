@@ -33,16 +33,19 @@ func (h *Histogram) count(tokens []token) {
 	for _, t := range tokens {
 		counts[t.index()]++
 	}
-	*h = Histogram{}
 	for b := range 256 {
 		h.LitLen[b] = uint32(counts[literalTokens+b])
 	}
 	h.LitLen[EndOfBlock] = 1
+	// A symbol's count is the difference of two running sums.
+	lengths, sum := counts[lengthToken(0):][:maxMatch+1], uint16(0)
 	for length := 3; length <= maxMatch; length++ {
-		if n := counts[lengthToken(length)]; n != 0 {
-			sym, _ := lengthSymbol(length)
-			h.LitLen[sym] += uint32(n)
-		}
+		sum += lengths[length]
+		lengths[length] = sum
+	}
+	sum = 0
+	for i, end := range leastLengths[1:] {
+		h.LitLen[firstLength+i], sum = uint32(lengths[end-1]-sum), lengths[end-1]
 	}
 	for sym := range h.Dist {
 		h.Dist[sym] = uint32(counts[distTokens+sym])
@@ -70,9 +73,15 @@ func (t *table) fill() {
 	for b, word := range t.code.LitLen[:256] {
 		t.bases[literalTokens+b], t.lengths[literalTokens+b] = word.Bits, uint32(word.Len)
 	}
-	for length := minMatch; length <= maxMatch; length++ {
-		word := t.code.Length(length)
-		t.bases[lengthToken(length)], t.lengths[lengthToken(length)] = word.Bits, uint32(word.Len)
+	for i, word := range t.code.LitLen[firstLength:LitLenSymbols] {
+		if word.Len == 0 {
+			continue
+		}
+		bits, size := word.Bits, uint32(word.Len)+uint32(lengthExtraBits(firstLength+i))
+		for tok := lengthToken(int(leastLengths[i])); tok < lengthToken(int(leastLengths[i+1])); tok++ {
+			t.bases[tok.index()], t.lengths[tok.index()] = bits, size
+			bits += 1 << (word.Len & 31)
+		}
 	}
 	for sym, word := range t.code.Dist {
 		least, extra := distRange(sym)

@@ -1,0 +1,98 @@
+package deflate
+
+import (
+	"github.com/kpress-go/kpress/internal/checksum"
+	"github.com/kpress-go/kpress/internal/format/gzip"
+)
+
+// A Level compresses each batch alone, with codes of its own, to within 3% of
+// the size that zlib reaches at the same level, from 1 to 9.
+type Level int
+
+// AppendGzip appends src to dst as one gzip member.
+func (l Level) AppendGzip(dst, src []byte) []byte {
+	dst = l.Append(gzip.AppendHeader(dst), src)
+	return gzip.AppendTrailer(dst, checksum.IEEE(src), len(src))
+}
+
+// Each level's effort is the least that kept 97% of zlib's ratio, with a little
+// to spare, on every sample of text and of binary records from 1 KiB to 1 MiB.
+// No effort means the fast search. Binary data has many matches of three bytes.
+var (
+	textEfforts = [...]effort{
+		4: {4, 1, 0}, 5: {4, 1, 2}, 6: {4, 2, 4}, 7: {4, 3, 12}, 8: {4, 6, 32}, 9: {4, 12, 128},
+	}
+	binaryEfforts = [...]effort{
+		1: {3, 1, 0}, 2: {3, 1, 0}, 3: {3, 2, 4}, 4: {3, 2, 8}, 5: {3, 3, 48}, 6: {3, 4, 64}, 7: {3, 6, 96}, 8: {3, 24, 512}, 9: {3, 48, 2048},
+	}
+)
+
+func (l Level) effortFor(batch []byte) effort {
+	if looksLikeText(batch) {
+		return textEfforts[l]
+	}
+	return binaryEfforts[l]
+}
+
+// looksLikeText reports whether three quarters of a sample of batch are printable
+// ASCII. Kafka's framing makes up the rest of a batch of text.
+func looksLikeText(batch []byte) bool {
+	samples := min(len(batch), 64+len(batch)/256, 1024)
+	printable := 0
+	for i := range uint32(samples) {
+		// Steps of the golden ratio spread evenly, whatever the size of the records.
+		b := batch[uint64(i*chainMultiplier)*uint64(len(batch))>>32]
+		printable += int(uint(b-' ')-('~'-' '+1)) >> 8 & 1
+	}
+	return 4*printable >= 3*samples
+}
+
+// maxHeldTokens leaves room after the held tokens for a chunk's, and for what a
+// search writes past them.
+const maxHeldTokens = len(matcher{}.tokens) - chunkSize - 256
+
+// Append appends src to dst as one DEFLATE stream, which is longer than src by
+// at most 8 bytes for each 32 KiB or part of it.
+func (l Level) Append(dst, src []byte) []byte {
+	s, effort := newStream(dst), l.effortFor(src)
+	// A header can be a twentieth of a chunk's output, so a chunk's tokens are
+	// held back until the next chunk is better off with a code of its own.
+	var (
+		held            Histogram
+		heldFrom, count int
+		heldBits        int
+	)
+	for start, last := 0, false; !last; start += chunkSize {
+		end := start + min(chunkSize, len(src)-start)
+		last = end == len(src)
+		var tokens []token
+		if effort.depth == 0 {
+			tokens = s.tokenize(src, start, end, count)
+		} else {
+			tokens = s.tokenizeDeeply(src, start, end, count, effort)
+		}
+		s.counts.count(tokens)
+
+		if count > 0 {
+			joined := held
+			joined.add(&s.counts)
+			chunkBits, joinedBits := s.counts.idealBits(), joined.idealBits()
+			if joinedBits <= heldBits+chunkBits {
+				held, heldBits, count = joined, joinedBits, count+len(tokens)
+			} else {
+				s.writeBest(src[heldFrom:start], s.tokens[:count], &held)
+				held, heldBits, heldFrom, count = s.counts, chunkBits, start, copy(s.tokens[:], tokens)
+			}
+		} else {
+			held, heldFrom, count = s.counts, start, len(tokens)
+			if !last && count <= maxHeldTokens {
+				heldBits = held.idealBits()
+			}
+		}
+		if last || count > maxHeldTokens {
+			s.writeBest(src[heldFrom:end], s.tokens[:count], &held)
+			count = 0
+		}
+	}
+	return s.finish()
+}

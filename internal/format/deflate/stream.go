@@ -1,0 +1,115 @@
+package deflate
+
+import (
+	"slices"
+	"sync"
+)
+
+// An outBuffer holds the output of chunkSize bytes or of maxWrittenTokens under
+// any code, and a header. Like the window, it can be indexed by any uint16.
+type outBuffer [1<<16 + writerSlack]byte
+
+// maxWrittenTokens take 56 KiB at most.
+const maxWrittenTokens = 16 << 10
+
+// A stream is the working memory for one batch. It carries nothing that it has
+// learned from one batch to the next, so all encoders share a pool of them.
+type stream struct {
+	matcher
+	chains *chains // made when a level first needs them
+	counts Histogram
+	own    table
+
+	dst       []byte // the output so far, less what is still in out
+	out       outBuffer
+	w         bitWriter
+	open      *table // of the block being written, if any
+	lastBlock int64  // the bit of the output at which the latest block starts
+}
+
+var streams = sync.Pool{New: func() any { return new(stream) }}
+
+// newStream returns a stream that appends to dst. It ends with a call of finish.
+func newStream(dst []byte) *stream {
+	s := streams.Get().(*stream)
+	s.dst, s.w, s.open = dst, bitWriter{buf: s.out[:]}, nil
+	return s
+}
+
+// finish marks the latest block as the last, and returns the output.
+func (s *stream) finish() []byte {
+	s.closeBlock()
+	s.w.align()
+	s.flush()
+	dst := s.dst
+	dst[s.lastBlock/8] |= 1 << (s.lastBlock % 8)
+	s.dst = nil
+	streams.Put(s)
+	return dst
+}
+
+// flush moves the whole bytes that have been written to dst.
+func (s *stream) flush() {
+	s.dst = append(s.dst, s.out[:s.w.pos]...)
+	s.w.pos = 0
+}
+
+func (s *stream) startBlock() {
+	s.closeBlock()
+	s.lastBlock = 8*int64(len(s.dst)) + int64(s.w.bitLen())
+}
+
+func (s *stream) closeBlock() {
+	if s.open != nil {
+		s.w.write(s.open.code.LitLen[EndOfBlock])
+		s.open = nil
+	}
+}
+
+// writeBest writes content as the smallest kind of block: stored, under the
+// fixed code, or under a code of its own. h counts the symbols of its tokens.
+func (s *stream) writeBest(content []byte, tokens []token, h *Histogram) {
+	s.closeBlock()
+	s.own.code.build(h, maxCodeLength, maxCodeLength)
+	own, fixed := s.own.code.codedBits(h), fixedCode().codedBits(h)
+	if (min(own, fixed)+h.extraBits())/8 >= len(content)+storedHeaderSize {
+		s.writeStored(content)
+		return
+	}
+	t := fixedTable()
+	if own < fixed {
+		t = &s.own
+		t.fill()
+	}
+	s.useTable(t)
+	for part := range slices.Chunk(tokens, maxWrittenTokens) {
+		writeTokens(&s.w, t, part)
+		s.flush()
+	}
+}
+
+// useTable starts a block under t, unless one is open.
+func (s *stream) useTable(t *table) {
+	if t != s.open {
+		s.startBlock()
+		s.w.writeHeader(&t.code)
+		s.open = t
+	}
+}
+
+const (
+	storedHeaderSize = 5
+	maxStoredSize    = 1<<16 - 1
+)
+
+func (s *stream) writeStored(content []byte) {
+	for part := range slices.Chunk(content, maxStoredSize) {
+		s.startBlock()
+		s.w.write(Codeword{storedBlock << 1, 3})
+		s.w.align()
+		size := uint32(len(part))
+		s.w.write(Codeword{size | ^size<<16, 32})
+		s.flush()
+		s.dst = append(s.dst, part...)
+	}
+}
