@@ -150,11 +150,16 @@ func searchChainsGeneric(m *matcher, c *chains, pos, end, count int) (newPos, ne
 // after. It is empty if none is worth its bits.
 func (c *chains) bestMatch(m *matcher, pos, end int) (start, stop, distance int) {
 	best := m.rate(pos, 0, m.latest)
-	for skipped := range lazyPositions {
-		distance := 0
-		for range c.depth {
-			distance = c.next(pos+skipped, distance)
-			best = max(best, m.rate(pos, skipped, distance))
+	var distances [lazyPositions]int
+	for range c.depth {
+		before := distances
+		for skipped, distance := range before {
+			// A chain that would leave the window stays where it is.
+			distances[skipped] = max(c.next(pos+skipped, distance), distance)
+			best = max(best, m.rate(pos, skipped, distances[skipped]))
+		}
+		if distances == before {
+			break
 		}
 	}
 	if best < leastScore<<scoreShift {
@@ -177,9 +182,7 @@ func (c *chains) lengthen(m *matcher, start, stop, distance, end int) (newStop, 
 		if m.load32(start) != m.load32(start-other) || m.load32(stop-3) != m.load32(stop-3-other) || start-other < m.floor {
 			continue
 		}
-		further := m.matchEnd(start, other, limit)
-		saved := 4*(further-stop) + bits.LeadingZeros32(uint32(other-1)) - bits.LeadingZeros32(uint32(distance-1))
-		if further > stop && saved > 0 {
+		if further := m.matchEnd(start, other, limit); further > stop {
 			stop, distance, other = further, other, 0
 		}
 	}

@@ -123,10 +123,12 @@ link:
 
 // CONSIDER moves along the k'th position's chain, and keeps the best candidate.
 #define CONSIDER(k, vector, offset) \
-	MOVWLZX (2*k)(DX)(offset*2), offset; \
-	SUBQ    POS, offset;                 \
-	SUBQ    $k, offset;                  \
-	ORQ     $-const_maxDistance, offset; \
+	MOVWLZX (2*k)(DX)(offset*2), AX;     \
+	SUBQ    POS, AX;                     \
+	SUBQ    $k, AX;                      \
+	ORQ     $-const_maxDistance, AX;     \
+	CMPQ    AX, offset;                  \
+	CMOVQLT AX, offset;                  \
 	RATE(k, vector, offset);             \
 	CMPL    START, AX;                   \
 	CMOVLCS AX, START
@@ -155,7 +157,7 @@ measured:                                   \
 	CMOVQGT   R14, stop
 
 // func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCount int)
-TEXT ·searchChainsAVX2(SB), NOSPLIT, $32-56
+TEXT ·searchChainsAVX2(SB), NOSPLIT, $40-56
 	MOVQ m+0(FP), WINDOW
 	MOVQ c+8(FP), CHAINS
 	MOVQ pos+16(FP), POS
@@ -203,13 +205,21 @@ search:
 	XORL    CX, CX
 	XORL    R14, R14
 	XORL    R15, R15
+	MOVQ    CX, reach-40(SP)
 
 deeper:
 	CONSIDER(0, Y0, CX)
 	CONSIDER(1, Y1, R14)
 	CONSIDER(2, Y2, R15)
 	DECQ STOP
+	JEQ  rated
+	LEAQ (CX)(R14*1), AX
+	ADDQ R15, AX
+	CMPQ AX, reach-40(SP)
+	MOVQ AX, reach-40(SP)
 	JNE  deeper
+
+rated:
 	CMPL START, $(const_leastScore<<const_scoreShift)
 	JLO  literal
 
@@ -264,17 +274,7 @@ try:
 	CMPQ    AX, FIELD(matcher_floor)
 	JLT     try
 	MEASURE(CX, DX, measureOther, measuredOther)
-	MOVQ    DX, POS
-	SUBQ    STOP, POS
-	JLE     resume
-	MOVL    CX, AX
-	NOTL    AX
-	LZCNTL  AX, AX
-	MOVL    OFFSET, BX
-	NOTL    BX
-	LZCNTL  BX, BX
-	LEAL    (AX)(POS*4), AX
-	CMPL    AX, BX
+	CMPQ    DX, STOP
 	JLE     resume
 	MOVQ    DX, STOP
 	MOVQ    CX, OFFSET

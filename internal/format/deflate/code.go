@@ -21,7 +21,7 @@ type Code struct {
 	LitLen [LitLenSymbols + 2]Codeword // the fixed code has two that are never used
 	Dist   [DistSymbols]Codeword
 
-	header     [maxHeaderSize + writerSlack]byte
+	header     [maxHeaderSize + entropy.WriterSlack]byte
 	headerBits int
 }
 
@@ -140,7 +140,7 @@ func (c *Code) writeHeader(lengths []uint8, litLens int) {
 	}
 	listed := trimZeros(ordered[:], 4)
 
-	w := bitWriter{buf: c.header[:]}
+	w := newBitWriter(c.header[:])
 	w.write(Codeword{dynamicBlock << 1, 3})
 	w.write(Codeword{uint32(litLens - firstLength), 5})
 	w.write(Codeword{uint32(len(lengths) - litLens - 1), 5})
@@ -152,7 +152,7 @@ func (c *Code) writeHeader(lengths []uint8, litLens int) {
 		word := words[item.sym]
 		w.write(Codeword{word.Bits | uint32(item.extra)<<word.Len, word.Len + headerExtraBits[item.sym]})
 	}
-	c.headerBits = w.bitLen()
+	c.headerBits = w.Len()
 }
 
 // appendRuns appends lengths to items with their runs folded.

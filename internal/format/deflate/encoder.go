@@ -38,7 +38,7 @@ func (e *Encoder) Append(dst, src []byte) []byte {
 	for start, last := 0, false; !last; start += chunkSize {
 		end := start + min(chunkSize, len(src)-start)
 		last = end == len(src)
-		chunk, tokens := src[start:end], s.tokenize(src, start, end, 0)
+		chunk, tokens := src[start:end], s.tokenize(src, start, end, 0, maxHashBits)
 
 		// A batch's short last chunk gets the table of a whole one, so that it can
 		// share the block before. It has too few symbols to be a sample.
@@ -69,7 +69,7 @@ func (s *stream) tryTable(t *table, tokens []token, size int) bool {
 	w, open, lastBlock := s.w, s.open, s.lastBlock
 	s.useTable(t)
 	writeTokens(&s.w, t, tokens)
-	if s.w.bitLen()-w.bitLen() >= 8*(size+storedHeaderSize)-maxCodeLength {
+	if s.w.Len()-w.Len() >= 8*(size+storedHeaderSize)-maxCodeLength {
 		s.w, s.open, s.lastBlock = w, open, lastBlock
 		return false
 	}

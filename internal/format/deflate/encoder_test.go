@@ -75,10 +75,10 @@ func TestEarlierBatchesDecideNoToken(t *testing.T) {
 		random, used := rand.New(rand.NewPCG(1, 2)), new(matcher)
 		for seed := range uint64(100) {
 			text := codectest.Repetitive(seed, windowSize)
-			used.tokenize(text, 0, chunkSize, 0)
-			used.tokenize(text, chunkSize, windowSize, 0)
+			used.tokenize(text, 0, chunkSize, 0, maxHashBits)
+			used.tokenize(text, chunkSize, windowSize, 0, maxHashBits)
 			batch := text[chunkSize:][:1+random.IntN(10000)]
-			if !slices.Equal(used.tokenize(batch, 0, len(batch), 0), new(matcher).tokenize(batch, 0, len(batch), 0)) {
+			if !slices.Equal(used.tokenize(batch, 0, len(batch), 0, maxHashBits), new(matcher).tokenize(batch, 0, len(batch), 0, maxHashBits)) {
 				t.Fatalf("%s: seed %d: a used matcher found other tokens than a new one", kernel, seed)
 			}
 		}

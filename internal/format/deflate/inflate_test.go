@@ -65,7 +65,7 @@ func TestInflateReadsLongCodes(t *testing.T) {
 	for seed := range uint64(100) {
 		content, s := codectest.Mixed(seed, chunkSize), newStream(nil)
 		s.useTable(newTable(skewedCode(random)))
-		writeTokens(&s.w, s.open, s.tokenize(content, 0, len(content), 0))
+		writeTokens(&s.w, s.open, s.tokenize(content, 0, len(content), 0, maxHashBits))
 		if got, _, err := inflate(new(Inflater), s.finish(), chunkSize, chunkSize); err != nil || !bytes.Equal(got, content) {
 			t.Fatalf("seed %d: got %d bytes, error %v", seed, len(got), err)
 		}
@@ -111,16 +111,16 @@ func TestInflateOnDamage(t *testing.T) {
 
 // A stream may not reach back into the one before it in the same output.
 func TestInflateKeepsStreamsApart(t *testing.T) {
-	w := bitWriter{buf: new(outBuffer)[:]}
+	w := newBitWriter(new(outBuffer)[:])
 	w.writeHeader(fixedCode())
 	writeTokens(&w, fixedTable(), []token{'a', lengthToken(4), distToken(2)})
 	w.write(fixedCode().LitLen[EndOfBlock])
-	w.buf[0] |= 1
+	w.Buf[0] |= 1
 
 	out := buffer.New(make([]byte, 0, 1000), 1000)
 	_, err := out.Write([]byte("earlier"))
 	if err == nil {
-		_, err = new(Inflater).Inflate(&out, w.buf[:100])
+		_, err = new(Inflater).Inflate(&out, w.Buf[:100])
 	}
 	if _, err = out.Finish(err); !errors.Is(err, ErrRefused) {
 		t.Errorf("got %v, want ErrRefused", err)

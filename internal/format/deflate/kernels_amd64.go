@@ -30,7 +30,7 @@ func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount 
 
 func writeTokens(w *bitWriter, t *table, tokens []token) {
 	if whole := len(tokens) &^ 3; useAssembly && whole > 0 {
-		writeTokensBMI2(w, (*outBuffer)(w.buf), t, tokens[:whole])
+		w.Pos, w.Bits, w.Count = writeTokensBMI2((*outBuffer)(w.Buf), t, tokens[:whole], w.Pos, w.Bits, w.Count)
 		tokens = tokens[whole:]
 	}
 	writeTokensGeneric(w, t, tokens)
@@ -74,7 +74,8 @@ func linkAVX2(m *matcher, c *chains, end int)
 //go:noescape
 func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCount int)
 
-// writeTokensBMI2 writes a positive multiple of four tokens to w, whose buffer is out.
+// writeTokensBMI2 writes a positive multiple of four tokens. It takes and returns
+// the state of a bitWriter whose buffer is out.
 //
 //go:noescape
-func writeTokensBMI2(w *bitWriter, out *outBuffer, t *table, tokens []token)
+func writeTokensBMI2(out *outBuffer, t *table, tokens []token, pos int, bits uint64, count uint) (newPos int, newBits uint64, newCount uint)

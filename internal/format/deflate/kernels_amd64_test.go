@@ -28,14 +28,14 @@ func TestTokenWritersAgree(t *testing.T) {
 	m := new(matcher)
 	for seed := range uint64(200) {
 		batch := codectest.Mixed(seed, 1+random.IntN(5000))
-		tokens, tab := m.tokenize(batch, 0, len(batch), 0), newTable(skewedCode(random))
+		tokens, tab := m.tokenize(batch, 0, len(batch), 0, maxHashBits), newTable(skewedCode(random))
 		var out [2][]byte
 		for i, write := range []func(*bitWriter, *table, []token){writeTokens, writeTokensGeneric} {
-			w := bitWriter{buf: new(outBuffer)[:]}
-			w.writeBits(0, uint(seed%8))
+			w := newBitWriter(new(outBuffer)[:])
+			w.Write(0, uint(seed%8))
 			write(&w, tab, tokens)
 			w.write(Codeword{1, 1})
-			out[i] = w.buf[:w.pos+1]
+			out[i] = w.Buf[:w.Pos+1]
 		}
 		if !bytes.Equal(out[0], out[1]) {
 			t.Fatalf("seed %d: the writers differ", seed)

@@ -44,9 +44,9 @@ type matcher struct {
 
 // tokenize returns the tokens of the chunk batch[start:end], which it puts after
 // the first count of m.tokens. It must be called for each chunk in turn.
-func (m *matcher) tokenize(batch []byte, start, end, count int) []token {
+func (m *matcher) tokenize(batch []byte, start, end, count, hashBits int) []token {
 	if start == 0 {
-		hashBits := min(bits.Len(uint(end))+1, maxHashBits)
+		hashBits = min(bits.Len(uint(end))+1, hashBits)
 		clear(m.seen[:1<<hashBits])
 		m.hashShift = uint(64 - hashBits)
 	}

@@ -12,7 +12,7 @@ func TestSmoothingShrinksHeaderAndBlock(t *testing.T) {
 	k, m := &model[table]{window: 1024}, new(matcher)
 	for i, batch := range codectest.Orders.Batches(1, samples, 1000) {
 		var h Histogram
-		h.count(m.tokenize(batch, 0, len(batch), 0))
+		h.count(m.tokenize(batch, 0, len(batch), 0, maxHashBits))
 		k.Add(&h, 1/float32(i+1))
 	}
 	k.Refit(math.MaxFloat32)

@@ -3,11 +3,13 @@ package deflate
 import (
 	"slices"
 	"sync"
+
+	"github.com/kpress-go/kpress/internal/entropy"
 )
 
 // An outBuffer holds the output of chunkSize bytes or of maxWrittenTokens under
 // any code, and a header. Like the window, it can be indexed by any uint16.
-type outBuffer [1<<16 + writerSlack]byte
+type outBuffer [1<<16 + entropy.WriterSlack]byte
 
 // maxWrittenTokens take 56 KiB at most.
 const maxWrittenTokens = 16 << 10
@@ -32,14 +34,14 @@ var streams = sync.Pool{New: func() any { return new(stream) }}
 // newStream returns a stream that appends to dst. It ends with a call of finish.
 func newStream(dst []byte) *stream {
 	s := streams.Get().(*stream)
-	s.dst, s.w, s.open = dst, bitWriter{buf: s.out[:]}, nil
+	s.dst, s.w, s.open = dst, newBitWriter(s.out[:]), nil
 	return s
 }
 
 // finish marks the latest block as the last, and returns the output.
 func (s *stream) finish() []byte {
 	s.closeBlock()
-	s.w.align()
+	s.w.Align()
 	s.flush()
 	dst := s.dst
 	dst[s.lastBlock/8] |= 1 << (s.lastBlock % 8)
@@ -50,13 +52,13 @@ func (s *stream) finish() []byte {
 
 // flush moves the whole bytes that have been written to dst.
 func (s *stream) flush() {
-	s.dst = append(s.dst, s.out[:s.w.pos]...)
-	s.w.pos = 0
+	s.dst = append(s.dst, s.out[:s.w.Pos]...)
+	s.w.Pos = 0
 }
 
 func (s *stream) startBlock() {
 	s.closeBlock()
-	s.lastBlock = 8*int64(len(s.dst)) + int64(s.w.bitLen())
+	s.lastBlock = 8*int64(len(s.dst)) + int64(s.w.Len())
 }
 
 func (s *stream) closeBlock() {
@@ -106,7 +108,7 @@ func (s *stream) writeStored(content []byte) {
 	for part := range slices.Chunk(content, maxStoredSize) {
 		s.startBlock()
 		s.w.write(Codeword{storedBlock << 1, 3})
-		s.w.align()
+		s.w.Align()
 		size := uint32(len(part))
 		s.w.write(Codeword{size | ^size<<16, 32})
 		s.flush()

@@ -29,27 +29,29 @@ func (t token) index() token { return t % tokenIndexes }
 
 // count sets h to the symbols of a block of tokens.
 func (h *Histogram) count(tokens []token) {
-	var counts [tokenIndexes]uint16
+	var counts [tokenIndexes]uint32
+	for ; len(tokens) >= 4; tokens = tokens[4:] {
+		counts[tokens[0].index()]++
+		counts[tokens[1].index()]++
+		counts[tokens[2].index()]++
+		counts[tokens[3].index()]++
+	}
 	for _, t := range tokens {
 		counts[t.index()]++
 	}
-	for b := range 256 {
-		h.LitLen[b] = uint32(counts[literalTokens+b])
-	}
+	copy(h.LitLen[:EndOfBlock], counts[literalTokens:])
 	h.LitLen[EndOfBlock] = 1
 	// A symbol's count is the difference of two running sums.
-	lengths, sum := counts[lengthToken(0):][:maxMatch+1], uint16(0)
+	lengths, sum := counts[lengthToken(0):][:maxMatch+1], uint32(0)
 	for length := 3; length <= maxMatch; length++ {
 		sum += lengths[length]
 		lengths[length] = sum
 	}
 	sum = 0
 	for i, end := range leastLengths[1:] {
-		h.LitLen[firstLength+i], sum = uint32(lengths[end-1]-sum), lengths[end-1]
+		h.LitLen[firstLength+i], sum = lengths[end-1]-sum, lengths[end-1]
 	}
-	for sym := range h.Dist {
-		h.Dist[sym] = uint32(counts[distTokens+sym])
-	}
+	copy(h.Dist[:], counts[distTokens:])
 }
 
 // A table is a Code laid out for tokens. A token's bits are base + scale*value,
@@ -98,8 +100,8 @@ func (t *table) word(tok token) (bits uint64, count uint) {
 
 // writeTokensGeneric writes tokens to w, whose buffer is an outBuffer.
 func writeTokensGeneric(w *bitWriter, t *table, tokens []token) {
-	out := (*outBuffer)(w.buf)
-	pos, bits, count := uint16(w.pos), w.bits, w.count
+	out := (*outBuffer)(w.Buf)
+	pos, bits, count := uint16(w.Pos), w.Bits, w.Count
 	for i := 1; i < len(tokens); i += 2 {
 		a, aCount := t.word(tokens[i-1])
 		b, bCount := t.word(tokens[i])
@@ -110,8 +112,8 @@ func writeTokensGeneric(w *bitWriter, t *table, tokens []token) {
 		bits >>= count & 56
 		count &= 7
 	}
-	w.pos, w.bits, w.count = int(pos), bits, count
+	w.Pos, w.Bits, w.Count = int(pos), bits, count
 	if len(tokens)%2 == 1 {
-		w.writeBits(t.word(tokens[len(tokens)-1]))
+		w.Write(t.word(tokens[len(tokens)-1]))
 	}
 }

@@ -31,16 +31,16 @@
 	SHRL  $3, AX;             \
 	ADDW  AX, POS
 
-// func writeTokensBMI2(w *bitWriter, out *outBuffer, t *table, tokens []token)
-TEXT ·writeTokensBMI2(SB), NOSPLIT, $0-48
-	MOVQ    w+0(FP), CX
-	MOVWLZX bitWriter_pos(CX), POS
-	MOVQ    bitWriter_bits(CX), BITS
-	MOVQ    bitWriter_count(CX), COUNT
-	MOVQ    out+8(FP), OUT
-	MOVQ    t+16(FP), TABLE
-	MOVQ    tokens_base+24(FP), TOKENS
-	MOVQ    tokens_len+32(FP), END
+// func writeTokensBMI2(out *outBuffer, t *table, tokens []token, pos int, bits uint64, count uint) (newPos int, newBits uint64, newCount uint)
+TEXT ·writeTokensBMI2(SB), NOSPLIT, $0-88
+	MOVQ    out+0(FP), OUT
+	MOVQ    t+8(FP), TABLE
+	MOVQ    tokens_base+16(FP), TOKENS
+	MOVQ    tokens_len+24(FP), END
+	MOVQ    pos+40(FP), POS
+	MOVWLZX POS, POS
+	MOVQ    bits+48(FP), BITS
+	MOVQ    count+56(FP), COUNT
 	LEAQ    (TOKENS)(END*4), END
 
 	PCALIGN $32
@@ -61,9 +61,9 @@ flush:
 	CMPQ TOKENS, END
 	JLO  next
 
-	MOVQ POS, bitWriter_pos(CX)
-	MOVQ BITS, bitWriter_bits(CX)
-	MOVQ COUNT, bitWriter_count(CX)
+	MOVQ POS, newPos+64(FP)
+	MOVQ BITS, newBits+72(FP)
+	MOVQ COUNT, newCount+80(FP)
 	RET
 
 overflow:
