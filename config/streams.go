@@ -98,6 +98,9 @@ func (c *Config) checkStreams(l *loader) {
 	if s.ErrorPolicy != "dead_letter" && s.DeadLetterTopic != "" {
 		l.warn("%s has no effect, because errors.policy is %s", l.entries["errors.dead.letter.queue.topic.name"].label(), s.ErrorPolicy)
 	}
+	if _, ok := c.topic["cleanup.policy"]; ok {
+		l.warn("topic.cleanup.policy has no effect: with another policy, an internal topic would lose records that it needs")
+	}
 	if s.ExactlyOnce && !c.Idempotent() {
 		l.fail("processing.guarantee", "exactly_once_v2 needs enable.idempotence=true, acks=all and retries above 0")
 	}

@@ -1,7 +1,6 @@
 package streams
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,8 +44,7 @@ func New(t *Topology, opts ...Option) (*App, error) {
 		return nil, fmt.Errorf("%w: application.id is required", ErrConfig)
 	}
 	if s.supplier == nil {
-		name, _ := s.Properties.DefaultClientSupplier()
-		if s.supplier, err = supplierNamed(cmp.Or(name, defaultSupplier)); err != nil {
+		if s.supplier, err = ConfiguredClientSupplier(s.Properties); err != nil {
 			return nil, err
 		}
 	}

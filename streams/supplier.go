@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/config"
 )
 
 // A Role is what a client is for. Its client id ends with it.
@@ -59,7 +62,14 @@ func RegisterClientSupplier(name string, supplier ClientSupplier) {
 	suppliers[name] = supplier
 }
 
-func supplierNamed(name string) (ClientSupplier, error) {
+// ConfiguredClientSupplier returns the supplier that c's default.client.supplier
+// names, or the default one if that is unset or c is nil. A program can wrap it
+// and give the result to [WithClientSupplier]. Its error wraps [ErrConfig].
+func ConfiguredClientSupplier(c *config.Config) (ClientSupplier, error) {
+	name, ok := cmp.Or(c, &config.Config{}).DefaultClientSupplier()
+	if !ok {
+		name = defaultSupplier
+	}
 	suppliersMu.Lock()
 	defer suppliersMu.Unlock()
 	if supplier := suppliers[name]; supplier != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,6 +44,12 @@ func (a Client) LogRange(ctx context.Context, tp graph.TopicPartition, committed
 // End returns the offset after the last record of tp, open transactions included.
 func (a Client) End(ctx context.Context, tp graph.TopicPartition) (int64, error) {
 	return a.listOffset(ctx, tp, latest, false)
+}
+
+// FirstSince returns the offset of the first record of tp that is dated t or
+// later, or -1 if none has been committed.
+func (a Client) FirstSince(ctx context.Context, tp graph.TopicPartition, t time.Time) (int64, error) {
+	return a.listOffset(ctx, tp, max(t.UnixMilli(), 0), true)
 }
 
 var errEmptyResponse = errors.New("the broker's response lacks the partition")

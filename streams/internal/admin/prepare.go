@@ -16,17 +16,28 @@ import (
 	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
-// The settings of internal topics are Java's.
-var repartitionConfig = map[string]*string{
-	"cleanup.policy": new("delete"), "message.timestamp.type": new("CreateTime"),
-	"retention.ms": new("-1"), "segment.bytes": new("52428800"),
+// The settings of internal topics are Java's. The user's topic.* keys win over
+// all but those that keep state whole.
+func repartitionConfig(user map[string]string) map[string]*string {
+	config := withUser(map[string]*string{"retention.ms": new("-1"), "segment.bytes": new("52428800")}, user)
+	config["cleanup.policy"] = new("delete")
+	return config
 }
 
-func changelogConfig(store *graph.Store) map[string]*string {
-	config := map[string]*string{"cleanup.policy": new("compact"), "message.timestamp.type": new("CreateTime")}
+func changelogConfig(store *graph.Store, user map[string]string) map[string]*string {
+	config := withUser(map[string]*string{}, user)
+	config["cleanup.policy"] = new("compact")
 	if store.Retention > 0 {
 		config["cleanup.policy"] = new("compact,delete")
 		config["retention.ms"] = new(strconv.FormatInt(store.Retention.Milliseconds(), 10))
+	}
+	return config
+}
+
+func withUser(config map[string]*string, user map[string]string) map[string]*string {
+	config["message.timestamp.type"] = new("CreateTime")
+	for name, value := range user {
+		config[name] = &value
 	}
 	return config
 }
@@ -53,7 +64,7 @@ type internalTopic struct {
 
 // Prepare checks the sources and creates the internal topics that are missing.
 // It creates none if a changelog has been lost.
-func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor int) (Layout, error) {
+func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor int, topicSettings map[string]string) (Layout, error) {
 	var external []string
 	for _, sub := range p.Subs {
 		for _, in := range sub.Inputs {
@@ -78,11 +89,11 @@ func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor in
 	for i, sub := range p.Subs {
 		for _, in := range sub.Inputs {
 			if in.Writer != nil {
-				internal[in.Topic] = internalTopic{tasks[i], repartitionConfig}
+				internal[in.Topic] = internalTopic{tasks[i], repartitionConfig(topicSettings)}
 			}
 		}
 		for _, store := range sub.Stores {
-			internal[store.Changelog] = internalTopic{tasks[i], changelogConfig(store.Store)}
+			internal[store.Changelog] = internalTopic{tasks[i], changelogConfig(store.Store, topicSettings)}
 		}
 	}
 	topics, err := a.createMissing(ctx, internal, replicationFactor)
@@ -116,8 +127,8 @@ func (a Client) createMissing(ctx context.Context, topics map[string]internalTop
 			_, err := kadm.NewClient(a.client).CreateTopic(ctx, topics[name].partitions, int16(replicationFactor), config, name)
 			return err
 		}
-		config := maps.Clone(topics[name].config)
-		maps.Copy(config, anyTimestamp)
+		config := maps.Clone(anyTimestamp)
+		maps.Copy(config, topics[name].config)
 		err := create(config)
 		// A broker before Kafka 3.6 does not know those settings, and a hosted one may forbid them.
 		if errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.PolicyViolation) {

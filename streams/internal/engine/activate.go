@@ -121,16 +121,26 @@ func (r *runner) position(ctx context.Context, in *task.Input, committed int64, 
 		r.cfg.Logger.Warn("streams: the committed offset is no longer in the log, so records were lost",
 			"partition", in.TP, "committed", committed, "start", log.Start, "end", end)
 	}
-	if reset == "latest" {
+	switch reset {
+	case "latest":
 		in.Position = log.End
-	} else {
+	case "by_duration":
+		first, err := r.admin.FirstSince(ctx, in.TP, time.Now().Add(-r.cfg.Properties.Streams().OffsetResetAge))
+		if err != nil {
+			return err
+		}
+		in.Position = first
+		if first < 0 {
+			in.Position = log.End
+		}
+	default:
 		in.Position, in.Committed = log.Start, log.Start
 	}
 	return nil
 }
 
-// commitStart commits the positions that auto.offset.reset=latest has chosen.
-// Otherwise a failure would skip to a later end.
+// commitStart commits the positions that auto.offset.reset has chosen by the time.
+// Otherwise a failure would skip to a later one.
 func (r *runner) commitStart(ctx context.Context, a *activeTask) error {
 	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets(a.Uncommitted())); err != nil {
 		return err

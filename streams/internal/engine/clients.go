@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/adapter/franz"
+	"github.com/kpress-go/kpress/config"
 	"github.com/kpress-go/kpress/internal/sendgate"
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/graph"
@@ -25,6 +26,12 @@ const (
 	roleRestoreConsumer = "restore-consumer"
 	roleProducer        = "producer"
 )
+
+// prefixOf gives the prefix of the keys that each role reads.
+var prefixOf = map[string]config.Client{
+	roleAdmin: config.Admin, roleProducer: config.Producer,
+	roleGroup: config.Consumer, roleConsumer: config.Consumer, roleRestoreConsumer: config.RestoreConsumer,
+}
 
 // ThreadName names a thread as Java does, counting from 1.
 func ThreadName(in assign.Instance, thread int) string {
@@ -46,7 +53,8 @@ func (c *Config) CheckClientOptions() error {
 // clientOptions returns, in rising order of precedence, our defaults, the user's
 // settings, and the options that the engine depends on.
 func (c *Config) clientOptions(role, owner string, required ...kgo.Opt) []kgo.Opt {
-	opts := append(c.Properties.ClientOpts(), kgo.WithLogger(c.clientLogger(owner, role)))
+	properties := c.Properties.For(prefixOf[role])
+	opts := append(properties.ClientOpts(), kgo.WithLogger(c.clientLogger(owner, role)))
 	// No seeds, rather than franz-go's localhost.
 	opts = slices.Insert(opts, 0, kgo.SeedBrokers(), kgo.MetadataMinAge(250*time.Millisecond))
 	if role != roleAdmin {
@@ -57,11 +65,11 @@ func (c *Config) clientOptions(role, owner string, required ...kgo.Opt) []kgo.Op
 	switch role {
 	case roleProducer:
 		opts = append(opts, kgo.MaxBufferedRecords(20_000), kgo.MaxBufferedBytes(32<<20), kgo.ProducerBatchMaxBytes(sendgate.DefaultMaxBatchBytes))
-		opts = append(opts, c.Properties.ProducerOpts()...)
+		opts = append(opts, properties.ProducerOpts()...)
 	case roleConsumer, roleRestoreConsumer:
 		// Decoded, a fetch of small compressed records takes many times its size.
 		opts = append(opts, kgo.FetchMaxBytes(512<<10), kgo.FetchMaxPartitionBytes(128<<10), kgo.FetchMaxWait(250*time.Millisecond))
-		opts = append(opts, c.Properties.ConsumerOpts()...)
+		opts = append(opts, properties.ConsumerOpts()...)
 		required = append(required, kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 			// Without the markers that end transactions, a reader could not tell
 			// that it has reached the end of a log.
@@ -69,7 +77,7 @@ func (c *Config) clientOptions(role, owner string, required ...kgo.Opt) []kgo.Op
 			// A client that rewinds by itself would have records counted twice.
 			kgo.ConsumeStartOffset(kgo.NoResetOffset()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
 	case roleGroup:
-		opts = append(opts, c.Properties.ConsumerOpts()...)
+		opts = append(opts, properties.ConsumerOpts()...)
 		opts = append(opts, kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(c.HeartbeatInterval))
 	}
 	return slices.Concat(opts, c.ClientOpts, franz.Opts(c.Codecs), required, []kgo.Opt{kgo.ClientID(ClientID(owner, role))})

@@ -82,7 +82,7 @@ func (e *Engine) start() error {
 	e.mu.Lock()
 	e.member = group.NewMember(e.life.ctx, e.life.io, group.Config{
 		Plan: e.plan, Instance: e.instance, Admin: e.admin, Logger: e.cfg.Logger,
-		Standbys: e.cfg.Standbys, ReplicationFactor: e.cfg.ReplicationFactor,
+		Standbys: e.cfg.Standbys, ReplicationFactor: e.cfg.ReplicationFactor, TopicSettings: e.cfg.Properties.TopicSettings(),
 		NewTask: e.newRunner, NewProcessID: e.newProcessID, Fail: e.life.fail,
 	})
 	e.mu.Unlock()
@@ -134,7 +134,7 @@ func (e *Engine) newProcessID() string {
 }
 
 func (e *Engine) prepareTopics() error {
-	layout, err := e.admin.Prepare(e.life.ctx, e.plan, e.cfg.ReplicationFactor)
+	layout, err := e.admin.Prepare(e.life.ctx, e.plan, e.cfg.ReplicationFactor, e.cfg.Properties.TopicSettings())
 	if err == nil {
 		err = e.admin.CheckSinks(e.life.ctx, e.plan.Sinks)
 	}

@@ -36,7 +36,7 @@ func (leader) Balance(map[string]int32) kgo.IntoSyncAssignment { return syncPlan
 func (l leader) BalanceOrError(map[string]int32) (kgo.IntoSyncAssignment, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, admin.RequestTimeout)
 	defer cancel()
-	layout, err := l.cfg.Admin.Prepare(ctx, l.cfg.Plan, l.cfg.ReplicationFactor)
+	layout, err := l.cfg.Admin.Prepare(ctx, l.cfg.Plan, l.cfg.ReplicationFactor, l.cfg.TopicSettings)
 	if err != nil && !admin.IsFatal(err) {
 		return nil, err
 	}

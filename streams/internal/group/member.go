@@ -29,6 +29,7 @@ type Config struct {
 	Admin             admin.Client
 	Standbys          int
 	ReplicationFactor int
+	TopicSettings     map[string]string
 	Logger            *slog.Logger
 	// NewTask is called once for each task that comes to the instance.
 	NewTask func(assign.Task) Task
