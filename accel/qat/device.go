@@ -119,19 +119,19 @@ func (d *device) release(s *slot, err error) {
 // chunks of a failed job, and takes their answers for those of the next job's
 // chunks, whose own answers then go to the job after that, without end.
 //
-// Answers are matched by a chunk's place in its job, and come in order. So a
-// job of one chunk absorbs a late error, and a job longer than the failed one
-// must wait for an answer of its own, by which time no other is left. If drain
-// misses the instance, the next job there fails its checks and drains it.
+// Answers are matched by a chunk's place in its job, and come in order. So a job
+// longer than the failed one must wait for an answer of its own, by which time
+// no other is left. A tiny job goes first, because on a device that still fails
+// the long one would only add to the late answers. If drain fails or misses the
+// instance, the next job there fails its checks and drains it.
 func drain(s *slot) {
 	if s.abandoned {
 		return
 	}
 	failed := s.job
-	for _, size := range [...]int{minJob, min(failed.chunks(), maxChunks)*chunkSize + minJob} {
-		if errors.Is(s.do(job{format: failed.format, size: size, last: true, drain: true}), errStuck) {
-			return
-		}
+	err := s.do(job{format: failed.format, size: minJob, last: true, drain: true})
+	if err == nil || errors.Is(err, errIncomplete) { // the latter if it got a late answer
+		_ = s.do(job{format: failed.format, size: min(failed.chunks(), maxChunks)*chunkSize + minJob, last: true, drain: true})
 	}
 }
 

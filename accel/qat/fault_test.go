@@ -126,11 +126,38 @@ func TestOneFailedChunkCostsOneBatch(t *testing.T) {
 			sim.delay.Store(int64(time.Millisecond))
 			for i, size := range []int{16 * chunk, 2 * chunk, 8 << 10} {
 				sim.fault.Store(failedOnce)
-				for j, n := range []int{size, size, 8 << 10, 3 * chunk} {
+				for j, n := range []int{size, size - 1000, 8 << 10, 3 * chunk} {
 					must(t, roundTrip(c, data[j*1000:][:n]))
 				}
 				if s := c.Stats().Compress[0]; s.Fallbacks != uint64(i+1) || sim.queued.Load() != 0 {
 					t.Fatalf("after a failure in %d bytes: %d requests are unanswered; stats %+v", size, sim.queued.Load(), s)
+				}
+			}
+		})
+	})
+}
+
+// While polls fail, so does draining. Each later job would then get the answer
+// to the one before it.
+func TestRecoveryFromFailedPolls(t *testing.T) {
+	eachCodec(t, func(t *testing.T, typ codec.Type) {
+		simulate(t, func(sim *panel) {
+			c, data := newCodec(t, typ), sample(4*chunk)
+			sim.delay.Store(int64(time.Millisecond))
+			compress := func(src []byte) {
+				compressed, err := c.Compress(nil, src)
+				must(t, errors.Join(err, checkFrame(typ, compressed, src)))
+			}
+			for _, size := range []int{8 << 10, 3 * chunk} {
+				sim.fault.Store(failedPoll)
+				compress(data[:size])
+				sim.fault.Store(healthy)
+				before := c.Stats().Compress[0].Fallbacks
+				for i := range 4 {
+					compress(data[:size-100*(i+1)])
+				}
+				if s := c.Stats().Compress[0]; s.Fallbacks > before+1 {
+					t.Fatalf("%d bytes: stats %+v", size, s)
 				}
 			}
 		})
