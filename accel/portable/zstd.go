@@ -1,12 +1,20 @@
 package portable
 
-import "github.com/kpress-go/kpress/accel"
+import (
+	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/format/zstd"
+)
 
 func newZstdCompressor(level int) (accel.Compressor, error) {
 	if level == accel.NoLevel {
-		return newNonLearningZstd()
+		return ownZstd{zstd.NewEncoder()}, nil
 	}
 	return newLeveledZstd(level)
 }
 
-func newNonLearningZstd() (accel.Compressor, error) { return newLeveledZstd(-1) }
+func newNonLearningZstd() (accel.Compressor, error) { return ownZstd{new(zstd.Encoder)}, nil }
+
+// ownZstd compresses with kpress's own encoder.
+type ownZstd struct{ encoder *zstd.Encoder }
+
+func (c ownZstd) Compress(dst, src []byte) ([]byte, error) { return c.encoder.Append(dst, src), nil }

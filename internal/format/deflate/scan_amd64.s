@@ -37,11 +37,11 @@ search:
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
 	SUBQ      DI, R14
 	ORQ       $(-const_maxDistance), R14
-	INCQ      DI
 	VPCMPEQB  (R9)(R14*1), Y0, Y1
 	VPMOVMSKB Y1, R12
 	LEAQ      1(R12), R15
 	XORQ      R12, R15
+	INCQ      DI
 	CMPQ      R13, R15
 	CMOVQCS   R15, R13
 	CMOVQCS   R14, R11
@@ -52,11 +52,11 @@ search:
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
 	SUBQ      DI, R14
 	ORQ       $(-const_maxDistance), R14
-	INCQ      DI
 	VPCMPEQB  (R9)(R14*1), Y0, Y1
 	VPMOVMSKB Y1, R12
 	LEAQ      2(R12), R15
 	XORQ      R12, R15
+	INCQ      DI
 	CMPQ      R13, R15
 	CMOVQCS   R15, R13
 	CMOVQCS   R14, R11
@@ -67,11 +67,11 @@ search:
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
 	SUBQ      DI, R14
 	ORQ       $(-const_maxDistance), R14
-	INCQ      DI
 	VPCMPEQB  (R9)(R14*1), Y0, Y1
 	VPMOVMSKB Y1, R12
 	LEAQ      4(R12), R15
 	XORQ      R12, R15
+	INCQ      DI
 	CMPQ      R13, R15
 	CMOVQCS   R15, R13
 	CMOVQCS   R14, R11
@@ -82,11 +82,11 @@ search:
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
 	SUBQ      DI, R14
 	ORQ       $(-const_maxDistance), R14
-	INCQ      DI
 	VPCMPEQB  (R9)(R14*1), Y0, Y1
 	VPMOVMSKB Y1, R12
 	LEAQ      8(R12), R15
 	XORQ      R12, R15
+	INCQ      DI
 	CMPQ      R13, R15
 	CMOVQCS   R15, R13
 	CMOVQCS   R14, R11

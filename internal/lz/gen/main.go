@@ -16,6 +16,7 @@ import (
 // files holds the generator of each file, by its path below internal/format.
 var files = map[string]func(asm){
 	"deflate/scan_amd64.s": deflate,
+	"zstd/scan_amd64.s":    zstd,
 }
 
 func main() {

@@ -17,7 +17,7 @@ const (
 // next four positions, and the distance of the match before. It takes the one
 // that reaches furthest.
 //
-// A format sets the fields down to latestBonus, and calls the methods between
+// A format sets the fields down to hashAhead, and calls the methods between
 // the instructions that write its output.
 type search struct {
 	asm
@@ -32,9 +32,13 @@ type search struct {
 	multiplier operand.Op
 	shift      reg.GPVirtual
 
-	// The latest distance is tried latestAt bytes on, and counts as reaching
-	// latestBonus bytes further, for a format that writes it in fewer bits.
-	latestAt, latestBonus int
+	// The latest distance is tried latestAt bytes on. If latestWorth is set, it
+	// turns that candidate's span into the one to compare, for a format that
+	// writes a repeated distance in fewer bits.
+	latestAt    int
+	latestWorth func(span reg.GPVirtual) reg.GPVirtual
+	// hashAhead is how many positions the hashing leads by. Each takes a register.
+	hashAhead int
 
 	pos    reg.GPVirtual
 	here   reg.GPVirtual // the address of pos
@@ -53,30 +57,34 @@ func (s *search) begin(pos, latest reg.GPVirtual) {
 func (s *search) step() {
 	s.bytes = s.YMM()
 	s.VMOVDQU(at(s.here, 0), s.bytes)
-	if s.latestBonus == 0 {
+	if s.latestWorth == nil {
 		s.offset, s.span = s.clone(s.latest), s.measure(s.latestAt, indexed(at(s.here, 0), s.latest, 1))
 	}
+	var entries [stepSize]operand.Mem
+	ahead := s.hashAhead
+	for k := range ahead {
+		entries[k] = s.entry(k)
+	}
 	for k := range stepSize {
-		offset, candidate := s.lookUp(k)
-		span := s.measure(k, candidate)
-		if k == 0 && s.latestBonus != 0 {
+		if k+ahead < stepSize {
+			entries[k+ahead] = s.entry(k + ahead)
+		}
+		offset, span := s.lookUp(k, entries[k])
+		if k == 0 && s.latestWorth != nil {
 			s.offset, s.span = offset, span
 		} else {
 			s.consider(offset, span, span)
 		}
 	}
-	if s.latestBonus != 0 {
+	if s.latestWorth != nil {
 		span := s.measure(s.latestAt, indexed(at(s.here, 0), s.latest, 1))
-		worth := s.gp()
-		s.RORXQ(imm(64-s.latestBonus), span, worth)
-		s.consider(s.latest, span, worth)
+		s.consider(s.latest, span, s.latestWorth(span))
 	}
 }
 
 // lookUp swaps pos, which is k bytes past here, with its entry in the table. It
-// returns the candidate's offset, and the bytes that line up with here.
-func (s *search) lookUp(k int) (offset reg.GPVirtual, candidate operand.Mem) {
-	entry := s.entry(k)
+// returns the candidate's offset and span.
+func (s *search) lookUp(k int, entry operand.Mem) (offset, span reg.GPVirtual) {
 	offset = s.gp()
 	if s.entrySize == 2 {
 		s.MOVWQZX(entry, offset)
@@ -85,18 +93,16 @@ func (s *search) lookUp(k int) (offset reg.GPVirtual, candidate operand.Mem) {
 	}
 	s.store(s.pos, entry)
 	if s.window == "" {
-		// Compare straight from the entry: the subtraction would be on the critical path.
-		position := offset
-		offset = s.clone(position)
-		candidate = indexed(s.input, position, 1).Offset(-k)
+		// Compare straight from the entry, so as not to wait for the subtraction.
+		span = s.measure(k, indexed(s.input, offset, 1).Offset(-k))
 		s.SUBQ(s.pos, offset)
 	} else {
 		s.SUBQ(s.pos, offset)
 		s.ORQ(s.constant("-"+s.window), offset)
-		candidate = indexed(at(s.here, 0), offset, 1)
+		span = s.measure(k, indexed(at(s.here, 0), offset, 1))
 	}
 	s.INCQ(s.pos)
-	return offset, candidate
+	return offset, span
 }
 
 // entry returns the table's entry for the bytes k past here.

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// zstd writes two scans, for tables of 16-bit and of 32-bit positions.
+func zstd(a asm) {
+	zstdScan(a, "scanNarrow", "matcher_narrow", 2)
+	zstdScan(a, "scanWide", "matcher_wide", 4)
+}
+
+// zstdScan adds literals and sequences to m.parse. It starts no step past last,
+// and ends no match past end. It reads up to scanReach bytes after last, and
+// back to margin bytes before input or before the latest match's source.
+func zstdScan(a asm, name, table string, entrySize int) {
+	a.Function(name)
+	a.Attributes(attr.NOSPLIT)
+	a.SignatureExpr("func(m *byte, input *byte, anchor, pos, last, end int) (newAnchor, newPos int)")
+	param := func(name string) operand.Mem {
+		p, _ := a.Param(name).Resolve()
+		return p.Addr
+	}
+	last, end := param("last"), param("end")
+
+	m, anchor := a.load(a.Param("m")), a.load(a.Param("anchor"))
+	streak := field(m, "matcher_streak")
+	s := &search{
+		asm:   a,
+		input: at(a.load(a.Param("input")), 0), table: field(m, table), entrySize: entrySize,
+		multiplier: field(m, "matcher_multiplier"), shift: a.clone(field(m, "matcher_hashShift")),
+		// The look-back finds where a repeat of the latest distance begins.
+		latestAt: stepSize, latestWorth: func(span reg.GPVirtual) reg.GPVirtual { return zstdWorth(a, span, streak) },
+		hashAhead: 1,
+	}
+	parse := func(name string) operand.Mem { return field(m, "matcher_parse+parse_"+name) }
+	latest := a.gp()
+	a.MOVLQZX(parse("repeats"), latest)
+	a.NEGQ(latest)
+	s.begin(a.load(a.Param("pos")), latest)
+	out := a.address(indexed(parse("sequences"), a.clone(parse("sequenceCount")), 8))
+	a.Comment("A literal's place in the parse is its position plus literals.")
+	literals := a.address(indexed(parse("literals"), a.clone(parse("literalCount")), 1))
+	a.SUBQ(s.pos, literals)
+
+	a.loop("search")
+	a.CMPQ(s.pos, last)
+	a.JGT(label("done"))
+	s.step()
+	a.Comment("Write four literals; a match keeps only those before it.")
+	a.VMOVD(s.bytes.AsX(), indexed(at(literals, -stepSize), s.pos, 1))
+	s.jumpIfMatch("const_minMatch", "match")
+	s.skip(anchor, last, "search", "done", func() {
+		bytes, to := a.YMM(), a.address(indexed(at(literals, 0), s.here, 1))
+		a.SUBQ(s.input.Base, to)
+		a.VMOVDQU(at(s.here, 0), bytes)
+		a.VMOVDQU(bytes, at(to, 0))
+	}, func(operand.Op) {})
+
+	a.Label("match")
+	_, start := s.accept("extend")
+	a.Label("measured")
+	a.CMPQ(s.pos, end)
+	a.JGT(label("pastEnd"))
+
+	a.Label("lookBack")
+	back, _ := s.lookBack(start)
+	a.SUBQ(back, start)
+	a.CMPQ(start, anchor)
+	a.CMOVQLT(anchor, start)
+	count := a.clone(start)
+	a.SUBQ(anchor, count)
+	a.MOVW(count.As16(), field(out, "sequence_literals"))
+	a.MOVQ(s.pos, anchor)
+	length := a.clone(s.pos)
+	a.SUBQ(start, length)
+	a.SUBQ(length, literals)
+	a.SUBQ(imm(3), length)
+	a.MOVW(length.As16(), field(out, "sequence_length"))
+	zstdStreak(a, streak, parse("repeats"), s.latest)
+	zstdOffset(a, parse("repeats"), s.latest, count, field(out, "sequence_offset"))
+	a.ADDQ(a.constant("sequence__size"), out)
+	s.record(2)
+	a.JMP(label("search"))
+
+	a.Label("extend")
+	s.extend(last, true, "measured")
+
+	a.Label("pastEnd")
+	s.moveTo(end)
+	a.JMP(label("lookBack"))
+
+	a.Label("done")
+	a.VZEROUPPER()
+	a.Store(anchor, a.Return("newAnchor"))
+	a.Store(s.pos, a.Return("newPos"))
+	a.ADDQ(s.pos, literals)
+	a.SUBQ(a.address(parse("literals")), literals)
+	a.MOVQ(literals, parse("literalCount"))
+	a.SUBQ(a.address(parse("sequences")), out)
+	a.SHRQ(imm(3), out)
+	a.MOVQ(out, parse("sequenceCount"))
+	a.RET()
+}
+
+// zstdWorth favours the latest distance, which takes few bits. Letting it win
+// ties made 16 KiB batches 1% smaller. In records of one size, it is used over and
+// over, and then beats far longer matches: those batches came out a third smaller.
+func zstdWorth(a asm, span reg.GPVirtual, streak operand.Mem) reg.GPVirtual {
+	worth, long := a.address(indexed(at(span, 0), span, 1)), a.clone(span)
+	a.SHRQ(imm(2*stepSize), long) // zero unless it is a whole match
+	a.SHLXQ(a.clone(streak), long, long)
+	a.ORQ(long, worth)
+	return worth
+}
+
+// zstdStreak updates matcher.streak for a match with the given offset.
+func zstdStreak(a asm, streak, previousDistance operand.Mem, offset reg.GPVirtual) {
+	n, difference := a.clone(streak), a.gp().As32()
+	a.LEAQ(indexed(at(n, 1), n, 1), n)
+	a.ANDQ(imm(31), n)
+	a.MOVL(previousDistance, difference)
+	a.ADDL(offset.As32(), difference)
+	a.MOVL(operand.U32(0), difference) // which leaves the flags
+	a.CMOVLNE(difference, n.As32())
+	a.MOVQ(n, streak)
+}
+
+// zstdOffset does what parse.add does with a distance, without a branch. It
+// overwrites literals.
+func zstdOffset(a asm, repeats operand.Mem, offset, literals reg.GPVirtual, to operand.Mem) {
+	first, second, third := repeats, repeats.Offset(4), repeats.Offset(8)
+	distance, value, code := a.clone(offset), a.gp().As32(), a.gp().As32()
+	a.NEGQ(distance)
+	a.LEAL(field(distance, "const_repeatCodes"), value)
+	a.Comment("After no literals, the first repeat has no code, and the others move up.")
+	a.MOVL(operand.U32(3), code)
+	a.CMPL(literals.As32(), imm(1))
+	a.CMOVLCC(first, literals.As32())
+	a.SBBL(imm(0), code)
+
+	a.CMPL(distance.As32(), third)
+	a.CMOVLEQ(code, value)
+	a.DECL(code)
+	newThird := a.gp().As32()
+	a.MOVL(second, newThird)
+	a.CMPL(distance.As32(), newThird)
+	a.CMOVLEQ(code, value)
+	a.CMOVLEQ(third, newThird)
+	a.DECL(code)
+	a.CMPL(distance.As32(), literals.As32())
+	a.CMOVLEQ(code, value)
+	a.CMOVLEQ(third, newThird)
+	a.MOVL(value, to)
+	a.MOVL(first, value)
+	a.CMOVLEQ(second, value)
+	a.MOVL(distance.As32(), first)
+	a.MOVL(value, second)
+	a.MOVL(newThird, third)
+}
