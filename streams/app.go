@@ -23,14 +23,23 @@ type App struct {
 	counters engine.Counters
 }
 
-// Stats counts records since an instance was made. The first three count only
-// what has been committed, in sources and repartition topics alike.
+// Stats counts records since an instance was made, in sources and repartition topics
+// alike. All but Restored and Retried count only what has been committed.
 type Stats struct {
 	Processed    int64
 	Skipped      int64
 	DeadLettered int64
 	// Restored counts the changelog records replayed, for active and standby tasks.
 	Restored int64
+	// Late counts the records that came after a window of theirs had closed.
+	Late int64
+	// Future counts the records dated too far ahead: see [WithMaxTimeAhead].
+	Future int64
+	// Misplaced counts the records of tables whose keys belong in another partition:
+	// see [Topology.SetPartitioner].
+	Misplaced int64
+	// Retried counts the attempts that failed with a [Retryable] error.
+	Retried int64
 }
 
 // New checks a topology and its settings, without using the network or the disk.
@@ -63,7 +72,7 @@ func New(t *Topology, opts ...Option) (*App, error) {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, seeds.Explain(err))
 	}
 	a := &App{program: p}
-	s.Counters = &a.counters
+	s.Counters, s.Report, p.taskCount = &a.counters, a.counters.Add, a.taskCount
 	return a, nil
 }
 
@@ -85,3 +94,11 @@ func (a *App) Run(ctx context.Context) error {
 
 // Stats returns the instance's counters.
 func (a *App) Stats() Stats { return Stats(a.counters.Load()) }
+
+// taskCount returns the number of tasks of a sub-topology, or 0 if that is not known.
+func (a *App) taskCount(sub int) int32 {
+	if v, err := a.view(); err == nil && sub < len(v.assignment.Partitions) {
+		return v.assignment.Partitions[sub]
+	}
+	return 0
+}

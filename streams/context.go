@@ -2,6 +2,8 @@ package streams
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/kpress-go/kpress/streams/internal/task"
 )
@@ -11,6 +13,7 @@ import (
 type Context struct {
 	task   *task.Task
 	stores []storePart
+	timers map[AnyStore]*task.Timers
 }
 
 // Context returns a context that ends when the application stops. A record that
@@ -20,10 +23,37 @@ func (c *Context) Context() context.Context { return c.task.Context() }
 // Task returns the id of the task.
 func (c *Context) Task() TaskID { return TaskID{c.task.Sub.ID, c.task.Partition} }
 
-// Position returns where the task read the record that led to this call.
+// Position returns where the task read the record that led to this call. For a
+// timer, a tick or a window that closed, the offset is -1.
 func (c *Context) Position() (topic string, partition int32, offset int64) {
 	r := c.task.Record()
 	return r.Topic, r.Partition, r.Offset
+}
+
+// StreamTime returns the latest timestamp that the task has read, or the time of the
+// timer or the closing window that led to this call. It never goes back, and is zero
+// until the task's first record.
+func (c *Context) StreamTime() time.Time { return c.task.StreamTime() }
+
+// Now returns the wall clock's time, which a [TestDriver] can advance.
+func (c *Context) Now() time.Time { return c.task.Now() }
+
+// part returns the task's part of a store.
+func (c *Context) part(store AnyStore) (storePart, error) {
+	for _, part := range c.stores {
+		if part.owner == store {
+			return part, nil
+		}
+	}
+	return storePart{}, fmt.Errorf("streams: %v was not passed to Process", store)
+}
+
+// storeOK is like ok for the error of a store, to which the error policy does not apply.
+func (c *Context) storeOK(err error) bool {
+	if err != nil {
+		c.task.StoreFailed(err)
+	}
+	return c.ok(err)
 }
 
 // ok notes err, and reports whether work on the record may go on.

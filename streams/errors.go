@@ -25,7 +25,8 @@ var (
 )
 
 // A RecordError reports a record that could not be deserialized, or for which
-// an operation failed or panicked.
+// an operation failed or panicked. For a timer or a window that closed, Topic is its
+// store's changelog and Offset is -1; so it is for a tick, with one of its task's topics.
 type RecordError struct {
 	Topic     string
 	Partition int32
@@ -38,6 +39,17 @@ func (e *RecordError) Error() string { return (*task.RecordError)(e).Error() }
 
 // Unwrap returns the cause.
 func (e *RecordError) Unwrap() error { return e.Err }
+
+// Retryable marks an error that may pass, such as a time-out of another service. If a
+// function or a serde returns it, wrapped or not, the error policy does not apply: the
+// record's effects are undone, and its task tries it again after a delay that doubles
+// from 100 ms to 30 s. Other tasks go on meanwhile. Retryable(nil) is nil.
+func Retryable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return task.RetryableError{Err: err}
+}
 
 // exportError turns a task's failed step into a *RecordError.
 func exportError(err error) error {

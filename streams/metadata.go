@@ -120,7 +120,7 @@ func (a *App) AllMetadataForKey(store string, key any) (all []StreamsMetadata, e
 	if err != nil {
 		return nil, err
 	}
-	p, err := local.partitionOf(key, max(len(local.parts), 1))
+	p, err := local.placeKey(key, int32(max(len(local.parts), 1)))
 	if err != nil || len(local.parts) == 0 {
 		return nil, err
 	}

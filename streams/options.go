@@ -116,6 +116,18 @@ func WithPurgeInterval(d time.Duration) Option { return func(s *settings) { s.Pu
 // its uncommitted writes to stores take more memory. The default is 10 MiB.
 func WithCacheBytes(n int) Option { return func(s *settings) { s.CacheBytes = n } }
 
+// WithMaxTimeAhead sets how far ahead of the wall clock a record may be dated. One
+// that is further ahead does not move stream time and is in no window, since it would
+// close all others. It is counted in [Stats], and other operations see it as usual.
+// The default is an hour, which is also what brokers accept since Kafka 4.0.
+func WithMaxTimeAhead(d time.Duration) Option { return func(s *settings) { s.MaxTimeAhead = d } }
+
+// WithIdleTimeout lets the stream time of a task move on with the wall clock once the
+// task has had no record for d, so that its last windows close and its timers fire.
+// Records that an outage holds up for longer than d may then be late. By default only
+// records move stream time.
+func WithIdleTimeout(d time.Duration) Option { return func(s *settings) { s.IdleTimeout = d } }
+
 // WithSkipOnError skips a bad record and counts it in [Stats]. By default
 // [App.Run] returns a [*RecordError].
 func WithSkipOnError() Option { return func(s *settings) { s.ErrorPolicy = task.Skip } }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/kpress-go/kpress/internal/partition"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/state"
@@ -17,9 +15,14 @@ import (
 // A program is a checked topology with an application's settings. It builds the
 // typed operations of each task.
 type program struct {
+	topology *Topology
 	settings *settings
 	plan     *graph.Plan
 	stores   map[string]*boundStore
+	// schemes has the partitioner of each topic that does not use Java's.
+	schemes map[string]partition.Scheme
+	// taskCount returns the number of tasks of a sub-topology, or 0 if that is not known.
+	taskCount func(sub int) int32
 }
 
 // A boundStore is a store with its place in the plan and its resolved serdes.
@@ -27,6 +30,8 @@ type boundStore struct {
 	*graph.PlannedStore
 	owner  AnyStore
 	serdes storeSerdes
+	// placeKey returns the partition, of n, in which the store's input has a key.
+	placeKey func(key any, n int32) (int32, error)
 }
 
 // compile checks t, and tells the settings how to build a task.
@@ -35,26 +40,29 @@ func compile(t *Topology, s *settings) (*program, error) {
 		t = new(Topology)
 	}
 	plan, errs := t.graph.Plan(s.ApplicationID, s.DeadLetterTopic)
-	p := &program{settings: s, plan: plan, stores: map[string]*boundStore{}}
+	p := &program{topology: t, settings: s, plan: plan, stores: map[string]*boundStore{}, taskCount: func(int) int32 { return 0 }}
 	if errs = slices.Concat(t.errs, errs); len(errs) == 0 {
-		errs = p.bind(t)
+		errs = p.bind()
 	}
 	if len(errs) > 0 {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, errors.Join(errs...))
 	}
-	s.Partitioner = partition.Partitioner()
+	s.Partitioner = partition.Explicit(topicPartitioner(p.schemes))
 	s.Build = func(t *task.Task) { (&builder{program: p}).build(t) }
 	return p, nil
 }
 
 // bind resolves the serdes of the stores, and builds a task of each sub-topology to
 // find the other serdes that are missing.
-func (p *program) bind(t *Topology) []error {
+func (p *program) bind() []error {
 	b := &builder{program: p}
+	p.schemes = planPartitioners(b, p.topology.partitioners)
 	for _, sub := range p.plan.Subs {
 		for _, store := range sub.Stores {
-			owner := t.stores[store.Store]
-			p.stores[store.Name] = &boundStore{store, owner, owner.bind(b, store.Changelog)}
+			owner := p.topology.stores[store.Store]
+			bound := &boundStore{PlannedStore: store, owner: owner, serdes: owner.bind(b, store.Changelog)}
+			bound.placeKey = keyPlacer(b, bound)
+			p.stores[store.Name] = bound
 		}
 		task.New(context.Background(), &task.Config{Build: b.build, Now: p.settings.Now}, sub, 0, make([]*state.Store, len(sub.Stores)))
 	}
@@ -70,8 +78,16 @@ func (p *program) store(name string) (*boundStore, error) {
 
 // The Op of a node makes one task's copy of its operation.
 type (
-	sourceOp           func(b *builder, topic string) func(*kgo.Record)
-	recordOp[K, V any] func(b *builder) func(Record[K, V])
+	// A sourceOp is the Op of a source.
+	sourceOp interface {
+		attach(*builder, *task.Input)
+		// keySerde returns the serde.Serde of the keys, or nil if there is none.
+		keySerde(*builder) any
+	}
+	// A rootOp is the Op of any other node with no parents.
+	rootOp func(*builder)
+	// A recordOp is the Op of a node that is passed its parents' records.
+	recordOp[K, V any] func(*builder) func(Record[K, V])
 )
 
 // A builder makes one task's operations.
@@ -84,12 +100,17 @@ type builder struct {
 }
 
 func (b *builder) build(t *task.Task) {
-	b.ctx, b.built = &Context{task: t}, map[*graph.Node]any{}
+	b.ctx, b.built = &Context{task: t, timers: map[AnyStore]*task.Timers{}}, map[*graph.Node]any{}
 	for i, store := range t.Sub.Stores {
 		b.ctx.stores = append(b.ctx.stores, storePart{b.stores[store.Name], t.Stores[i]})
 	}
 	for _, in := range t.Inputs {
-		in.Process = in.Source.Op.(sourceOp)(b, in.Topic)
+		in.Source.Op.(sourceOp).attach(b, in)
+	}
+	for _, n := range t.Sub.Nodes {
+		if op, ok := n.Op.(rootOp); ok {
+			op(b)
+		}
 	}
 }
 

@@ -109,3 +109,7 @@ func (s *serdes[K, V]) decode(raw *kgo.Record) (r Record[K, V], err error) {
 	}
 	return r, err
 }
+
+func (s *serdes[K, V]) decodeAt(key, value []byte, ms int64) (Record[K, V], error) {
+	return s.decode(&kgo.Record{Key: key, Value: value, Timestamp: utc(ms)})
+}

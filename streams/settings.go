@@ -62,6 +62,8 @@ func (s *settings) declare(c *config.Config) []func() error {
 			"a directory", func(dir string) bool { return dir != "" }),
 		setting("the dead-letter topic", &s.DeadLetterTopic, file.DeadLetterTopic,
 			"a name", func(topic string) bool { return s.ErrorPolicy != task.DeadLetter || topic != "" }),
+		setting("the time that a record may be ahead", &s.MaxTimeAhead, time.Hour, "0 or more", atLeast[time.Duration](0)),
+		setting("the idle time-out", &s.IdleTimeout, 0, "0 or more", atLeast[time.Duration](0)),
 		setting("application.server", &s.Server, file.ApplicationServer, "host:port", isServer),
 	}
 }

@@ -1,8 +1,6 @@
 package streams
 
 import (
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
@@ -13,29 +11,18 @@ type Table[K, V any] struct {
 }
 
 // Stream returns every update of the table. A tombstone in a table's topic comes
-// as the value serde's null, and is an error if it has none.
+// as the value serde's null, and is an error if it has none. The key is deleted even
+// if the error policy then sets the tombstone aside.
 func (t *Table[K, V]) Stream() *Stream[K, V] { return t.updates }
 
 // FromTable keeps the latest value of each key of a topic in store, whose serdes
 // also read the topic. A null value deletes its key.
 func FromTable[K, V any](t *Topology, topic string, store *Store[K, V]) *Table[K, V] {
-	n := t.graph.Add(&graph.Node{Kind: graph.Source, Topics: []string{topic}, Table: true})
-	n.Op = sourceOp(func(b *builder, _ string) func(*kgo.Record) {
-		serdes := resolve(b, store.String(), topic, store.key, store.value)
-		ctx, next := b.ctx, below[K, V](b, n)
-		return func(raw *kgo.Record) {
-			if raw.Value == nil {
-				key, err := serdes.decodeKey(raw.Key)
-				if !ctx.ok(err) || !ctx.ok(store.Delete(ctx, key)) || len(n.Children) == 0 {
-					return
-				}
-			}
-			if r, err := serdes.decode(raw); ctx.ok(err) && ctx.ok(store.Put(ctx, r.Key, r.Value)) {
-				next(r)
-			}
-		}
-	})
-	updates := &Stream[K, V]{topology: t, node: n}
+	src := &source[K, V]{table: store}
+	if store != nil {
+		src.key, src.value = store.key, store.value
+	}
+	updates := src.add(t, &graph.Node{Topics: []string{topic}, Table: true})
 	return &Table[K, V]{store, updates.uses(store)}
 }
 

@@ -21,11 +21,14 @@ type TestDriver struct {
 	tasks   []*task.Task // by sub-topology
 	offsets map[string]int64
 	unread  map[string][]*kgo.Record
-	stats   task.Stats
+	// now is the wall clock's time, once that has been stopped.
+	now   time.Time
+	stats task.Stats
 }
 
 // NewTestDriver checks the topology as [New] does. Of the options, the default
-// serdes, the error policy, the logger and the application id matter; none is needed.
+// serdes, the error policy, the logger, the application id and those about time
+// matter; none is needed.
 func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 	s, err := newSettings(opts)
 	if err != nil {
@@ -39,10 +42,12 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 		return nil, err
 	}
 	d := &TestDriver{program: p, offsets: map[string]int64{}, unread: map[string][]*kgo.Record{}}
+	s.Now, s.Report = d.Now, d.stats.Add
 	for _, sub := range p.plan.Subs {
 		stores := make([]*state.Store, len(sub.Stores))
 		for i := range stores {
 			stores[i] = state.InMemory()
+			stores[i].SetExpiring(sub.Stores[i].Retention > 0)
 		}
 		d.tasks = append(d.tasks, task.New(context.Background(), &s.Config.Config, sub, 0, stores))
 	}
@@ -51,6 +56,73 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 
 // Stats returns the driver's counters.
 func (d *TestDriver) Stats() Stats { return Stats(d.stats) }
+
+// Now returns the driver's wall clock. It is the real one until AdvanceWallClock is
+// first called, and after that moves only by such calls.
+func (d *TestDriver) Now() time.Time {
+	if d.now.IsZero() {
+		return time.Now()
+	}
+	return d.now
+}
+
+// AdvanceWallClock moves the wall clock, and does what is then due: timers, ticks,
+// retries, and with [WithIdleTimeout] what waits for stream time.
+func (d *TestDriver) AdvanceWallClock(by time.Duration) error {
+	if by < 0 {
+		return fmt.Errorf("streams: the wall clock cannot go back by %v", -by)
+	}
+	d.now = d.Now()
+	if err := d.runAll(func(*task.Task) {}); err != nil {
+		return err
+	}
+	d.now = d.now.Add(by)
+	return d.runAll(func(*task.Task) {})
+}
+
+// AdvanceStreamTime moves the stream time of each task that is behind to, as a record
+// would. That closes windows and fires timers.
+func (d *TestDriver) AdvanceStreamTime(to time.Time) error {
+	if err := checkTime(to); err != nil {
+		return fmt.Errorf("streams: %w", err)
+	}
+	return d.runAll(func(t *task.Task) { t.AdvanceTo(to) })
+}
+
+// runAll prepares and runs each task, after those that write to it.
+func (d *TestDriver) runAll(prepare func(*task.Task)) (err error) {
+	visited := make([]bool, len(d.tasks))
+	var visit func(id int)
+	visit = func(id int) {
+		if visited[id] {
+			return
+		}
+		visited[id] = true
+		for _, in := range d.tasks[id].Inputs {
+			if in.Writer != nil {
+				visit(in.Writer.ID)
+			}
+		}
+		if err != nil {
+			return
+		}
+		prepare(d.tasks[id])
+		var out []*kgo.Record
+		if out, err = d.run(d.tasks[id]); err == nil {
+			err = d.deliver(out...)
+		}
+	}
+	for id := range d.tasks {
+		visit(id)
+	}
+	return err
+}
+
+// isSink reports whether the topology may write to topic for others to read.
+func (d *TestDriver) isSink(topic string) bool {
+	_, in := d.reader(topic)
+	return slices.Contains(d.program.plan.Sinks, topic) || d.program.plan.Routes && (in == nil || in.Writer == nil)
+}
 
 func (d *TestDriver) localStore(name string) (localStore, error) {
 	s, err := d.program.store(name)
@@ -77,7 +149,7 @@ func (d *TestDriver) deliver(records ...*kgo.Record) error {
 		r.Partition, r.Offset = 0, d.offsets[r.Topic]
 		d.offsets[r.Topic]++
 		if r.Timestamp.IsZero() {
-			r.Timestamp = d.program.settings.Now()
+			r.Timestamp = d.Now()
 		}
 		r.Timestamp = r.Timestamp.Truncate(time.Millisecond)
 		t, in := d.reader(r.Topic)
@@ -108,7 +180,7 @@ func (d *TestDriver) run(t *task.Task) (sent []*kgo.Record, err error) {
 			}
 		}
 		for _, r := range out {
-			if slices.Contains(d.program.plan.Sinks, r.Topic) {
+			if d.isSink(r.Topic) {
 				d.unread[r.Topic] = append(d.unread[r.Topic], r)
 			}
 		}
@@ -139,7 +211,8 @@ func (t *TestTopic[K, V]) check(role string, has bool) error {
 }
 
 // Write runs each record through the whole topology. It returns the
-// [*RecordError] that would stop an application.
+// [*RecordError] that would stop an application. After a [Retryable] error it returns
+// nil, and the record waits for [TestDriver.AdvanceWallClock].
 func (t *TestTopic[K, V]) Write(records ...Record[K, V]) error {
 	_, in := t.driver.reader(t.serdes.topic)
 	if err := t.check("source", in != nil); err != nil {
@@ -160,7 +233,7 @@ func (t *TestTopic[K, V]) Write(records ...Record[K, V]) error {
 
 // Read returns the records that the topology has written since the last call.
 func (t *TestTopic[K, V]) Read() ([]Record[K, V], error) {
-	if err := t.check("sink", slices.Contains(t.driver.program.plan.Sinks, t.serdes.topic)); err != nil {
+	if err := t.check("sink", t.driver.isSink(t.serdes.topic)); err != nil {
 		return nil, err
 	}
 	var records []Record[K, V]

@@ -3,11 +3,11 @@ package streams
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kpress-go/kpress/serde"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 )
 
@@ -17,7 +17,10 @@ import (
 type Topology struct {
 	graph  graph.Graph
 	stores map[*graph.Store]AnyStore
-	errs   []error
+	// fired has the timers that have a stream.
+	fired        map[AnyStore]bool
+	partitioners map[string]Partitioner
+	errs         []error
 }
 
 // A Record is a key and a value as a processor sees them.
@@ -71,52 +74,63 @@ func (s *Stream[K, V]) uses(stores ...AnyStore) *Stream[K, V] {
 	return s
 }
 
+// useAlone is like uses for a store that no other operation may have.
+func (s *Stream[K, V]) useAlone(store AnyStore) *Stream[K, V] {
+	if !reflect.ValueOf(store).IsNil() && s.topology.stores[store.spec()] != nil {
+		s.topology.errorf("%v is used twice, but can serve only one operation", store)
+	}
+	return s.uses(store)
+}
+
 func (t *Topology) errorf(format string, args ...any) {
 	t.errs = append(t.errs, fmt.Errorf(format, args...))
 }
 
-// From returns the records of a topic. Here and elsewhere, a nil serde stands for
-// the default one, which must then be set. A topology may read a topic once.
-func From[K, V any](t *Topology, topic string, key serde.Serde[K], value serde.Serde[V]) *Stream[K, V] {
-	return read(t, &graph.Node{Kind: graph.Source, Topics: []string{topic}}, key, value)
-}
+// String describes the sub-topologies and their operations, for people to read.
+func (t *Topology) String() string { return t.graph.Text() }
 
-func read[K, V any](t *Topology, n *graph.Node, key serde.Serde[K], value serde.Serde[V]) *Stream[K, V] {
-	n.Op = sourceOp(func(b *builder, topic string) func(*kgo.Record) {
-		serdes := resolve(b, n.String(), topic, key, value)
-		ctx, next := b.ctx, below[K, V](b, n)
-		return func(raw *kgo.Record) {
-			if r, err := serdes.decode(raw); ctx.ok(err) {
-				next(r)
-			}
+// Mermaid returns the topology as a flowchart in the language of https://mermaid.js.org.
+func (t *Topology) Mermaid() string { return t.graph.Mermaid() }
+
+// Merge returns the records of s and of others. Their sources are read by the same
+// tasks, in the order of their timestamps, and must have equal numbers of partitions.
+func (s *Stream[K, V]) Merge(others ...*Stream[K, V]) *Stream[K, V] {
+	parents, rekeyed := []*graph.Node{s.node}, s.rekeyed
+	for _, other := range others {
+		if other == nil || other.topology != s.topology {
+			s.topology.errorf("a stream that is merged with %v is nil or belongs to another topology", s.node.FirstSource())
+			continue
 		}
-	})
-	return &Stream[K, V]{topology: t, node: t.graph.Add(n)}
+		parents, rekeyed = append(parents, other.node), rekeyed || other.rekeyed
+	}
+	n := s.topology.graph.Add(&graph.Node{Name: "merge"}, parents...)
+	n.Op = recordOp[K, V](func(b *builder) func(Record[K, V]) { return below[K, V](b, n) })
+	return &Stream[K, V]{s.topology, n, rekeyed}
 }
 
-// To writes the records to a topic, in the partitions that Java would choose.
-func (s *Stream[K, V]) To(topic string, key serde.Serde[K], value serde.Serde[V]) {
-	s.write(&graph.Node{Kind: graph.Sink, Topics: []string{topic}}, key, value)
-}
-
-func (s *Stream[K, V]) write(n *graph.Node, key serde.Serde[K], value serde.Serde[V]) *graph.Node {
+// Split returns a stream for each test, and a last one for the rest. A record goes
+// to the stream of the first test that it passes.
+func (s *Stream[K, V]) Split(tests ...func(K, V) bool) []*Stream[K, V] {
+	tests = slices.Clone(tests)
+	n := s.topology.graph.Add(&graph.Node{Name: "split"}, s.node)
+	branches := make([]*Stream[K, V], len(tests)+1)
+	for i := range branches {
+		branches[i] = &Stream[K, V]{s.topology, s.topology.graph.Add(&graph.Node{Name: fmt.Sprint("branch ", i)}, n), s.rekeyed}
+	}
 	n.Op = recordOp[K, V](func(b *builder) func(Record[K, V]) {
-		ctx, serdes := b.ctx, resolve(b, n.String(), b.plan.Topics(n)[0], key, value)
+		var next []func(Record[K, V])
+		for _, branch := range n.Children {
+			next = append(next, below[K, V](b, branch))
+		}
 		return func(r Record[K, V]) {
-			if key, value, err := serdes.encode(r.Key, r.Value); ctx.ok(err) {
-				ctx.task.Send(serdes.topic, key, value, r.Timestamp, r.Headers)
+			i := 0
+			for i < len(tests) && !tests[i](r.Key, r.Value) {
+				i++
 			}
+			next[i](r)
 		}
 	})
-	return s.topology.graph.Add(n, s.node)
-}
-
-// Repartition sends the records through the topic <application.id>-<name>-repartition,
-// so that equal keys meet in one task. An operation that may change keys must be
-// followed by it before [Count], [Aggregate] or a join.
-func (s *Stream[K, V]) Repartition(name string, key serde.Serde[K], value serde.Serde[V]) *Stream[K, V] {
-	sink := s.write(&graph.Node{Kind: graph.Sink, Repartition: name}, key, value)
-	return read(s.topology, &graph.Node{Kind: graph.Source, Repartition: name, Writer: sink}, key, value)
+	return branches
 }
 
 // Filter keeps the records for which keep returns true.
@@ -179,5 +193,22 @@ func Process[K, V, K2, V2 any](s *Stream[K, V], f func(ctx *Context, in Record[K
 			}
 		}
 		return func(r Record[K, V]) { ctx.ok(f(ctx, r, emit)) }
+	}).uses(stores...)
+}
+
+// ProcessValues is like [Process], but what f emits has the key, the timestamp and the
+// headers of its input. So no repartition is needed after it.
+func ProcessValues[K, V, V2 any](s *Stream[K, V], f func(ctx *Context, in Record[K, V], emit func(V2)) error, stores ...AnyStore) *Stream[K, V2] {
+	return then(s, "process values", false, func(ctx *Context, next func(Record[K, V2])) func(Record[K, V]) {
+		var in Record[K, V]
+		emit := func(value V2) {
+			if ctx.ok(nil) {
+				next(derive(in, in.Key, value))
+			}
+		}
+		return func(r Record[K, V]) {
+			in = r
+			ctx.ok(f(ctx, r, emit))
+		}
 	}).uses(stores...)
 }

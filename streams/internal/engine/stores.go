@@ -51,6 +51,7 @@ func (r *runner) openStores() error {
 				r.logRebuild(part, damage.Error())
 			}
 		}
+		part.SetExpiring(spec.Retention > 0)
 		r.stores = append(r.stores, part)
 	}
 	r.hasState.Store(true)

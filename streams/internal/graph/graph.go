@@ -26,6 +26,8 @@ func (tp TopicPartition) String() string { return fmt.Sprintf("%s-%d", tp.Topic,
 type Store struct {
 	Name   string
 	OnDisk bool
+	// Definition has what gives the keys of a store of windows or timers their meaning.
+	Definition string
 	// Retention is how long the changelog must keep a record. Zero is for ever.
 	// If it is set, the start of the changelog is expected to move.
 	Retention time.Duration
@@ -48,10 +50,11 @@ type Node struct {
 	Kind Kind
 	// Name is the operation's, such as "filter".
 	Name string
-	// Topics are the user's topics that a source reads or a sink writes.
+	// Topics are the user's topics that a source reads or a sink writes. A sink with
+	// neither Topics nor Repartition chooses a topic for each record.
 	Topics []string
 	// Repartition names the internal topic of a source or a sink that has no Topics.
-	Repartition string
+	Repartition *string
 	// Writer is the sink that fills the repartition topic of a source.
 	Writer *Node
 	// Table marks a source whose whole topic is needed, and which goes first among
@@ -67,8 +70,8 @@ type Node struct {
 // String describes the node as errors do.
 func (n *Node) String() string {
 	switch {
-	case n.Repartition != "" || n.Writer != nil:
-		return fmt.Sprintf("repartition %q", n.Repartition)
+	case n.Repartition != nil:
+		return fmt.Sprintf("repartition %q", *n.Repartition)
 	case n.Kind == Source && len(n.Topics) > 0:
 		return fmt.Sprintf("source %q", n.Topics[0])
 	case n.Kind == Sink && len(n.Topics) > 0:
@@ -78,7 +81,7 @@ func (n *Node) String() string {
 	}
 }
 
-// FirstSource returns a source from which records reach n.
+// FirstSource returns a node with no parents from which records reach n.
 func (n *Node) FirstSource() *Node {
 	for len(n.Parents) > 0 {
 		n = n.Parents[0]

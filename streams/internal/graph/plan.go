@@ -14,6 +14,8 @@ type Plan struct {
 	Stores        map[string]*PlannedStore
 	// Sinks are the topics written that are not internal.
 	Sinks []string
+	// Routes means that some sink chooses a topic for each record.
+	Routes bool
 }
 
 // A Subtopology is a set of nodes that are connected by edges or by shared stores.
@@ -47,7 +49,7 @@ type PlannedStore struct {
 // empty. With mistakes there is still a plan, unless there is no source, so that
 // the caller can look for more.
 func (g *Graph) Plan(applicationID, deadLetterTopic string) (p *Plan, mistakes []error) {
-	if len(g.nodes) == 0 {
+	if !slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.Kind == Source }) {
 		return nil, []error{errors.New("the topology has no source")}
 	}
 	c := checker{read: map[string]bool{}}
@@ -56,15 +58,23 @@ func (g *Graph) Plan(applicationID, deadLetterTopic string) (p *Plan, mistakes [
 	subOf := g.cut(p)
 	for _, n := range g.nodes {
 		sub := subOf[n]
+		if sub == nil {
+			c.errorf("no source leads to %v", n)
+			continue
+		}
 		sub.Nodes = append(sub.Nodes, n)
 		switch n.Kind {
 		case Source:
+			if len(p.Topics(n)) == 0 {
+				c.errorf("a source has no topic")
+			}
 			for _, topic := range p.Topics(n) {
 				c.checkInput(n, topic)
 				sub.Inputs = append(sub.Inputs, Input{topic, n, subOf[n.Writer]})
 			}
 		case Sink:
 			p.Sinks = append(p.Sinks, n.Topics...)
+			p.Routes = p.Routes || len(p.Topics(n)) == 0
 		}
 		for _, store := range n.Stores {
 			p.addStore(&c, sub, store)
@@ -92,7 +102,7 @@ func (g *Graph) cut(p *Plan) map[*Node]*Subtopology {
 	}
 	subOf := map[*Node]*Subtopology{}
 	for _, first := range g.nodes {
-		if subOf[first] != nil {
+		if first.Kind != Source || subOf[first] != nil {
 			continue
 		}
 		sub := &Subtopology{ID: len(p.Subs)}
@@ -126,8 +136,8 @@ func (p *Plan) addStore(c *checker, sub *Subtopology, store *Store) {
 
 // Topics returns the topics that a source reads or a sink writes.
 func (p *Plan) Topics(n *Node) []string {
-	if n.Repartition != "" || n.Writer != nil {
-		return []string{p.ApplicationID + "-" + n.Repartition + "-repartition"}
+	if n.Repartition != nil {
+		return []string{p.ApplicationID + "-" + *n.Repartition + "-repartition"}
 	}
 	return n.Topics
 }
@@ -205,7 +215,7 @@ func (c *checker) errorf(format string, args ...any) {
 func (c *checker) checkInput(n *Node, topic string) {
 	what, name := fmt.Sprintf("source %q", topic), topic
 	if n.Writer != nil {
-		what, name = n.String(), n.Repartition
+		what, name = n.String(), *n.Repartition
 	}
 	c.checkName(what, name, topic)
 	if c.read[topic] {
@@ -218,9 +228,14 @@ var legalName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 const maxTopicName = 249
 
+// ValidTopic reports whether Kafka allows a topic of that name.
+func ValidTopic(name string) bool {
+	return len(name) <= maxTopicName && legalName.MatchString(name) && name != "." && name != ".."
+}
+
 // checkName checks a name, and the name of the topic made from it.
 func (c *checker) checkName(what, name, topic string) {
-	if !legalName.MatchString(name) || len(topic) > maxTopicName || slices.Contains([]string{".", ".."}, name) {
+	if !ValidTopic(name) || len(topic) > maxTopicName {
 		c.errorf("%s has an invalid name: use letters, digits, '.', '_' and '-', at most %d with any prefix and suffix", what, maxTopicName)
 	}
 }

@@ -177,21 +177,47 @@ func (d *disk) get(key []byte) (value []byte, err error) {
 	return value, err
 }
 
-// keys returns up to n keys, starting at from.
-func (d *disk) keys(from string, n int) (keys []string, err error) {
+// keys appends the first n keys of r.
+func (d *disk) keys(keys []string, r Range, n int) (_ []string, err error) {
 	err = d.view(func(data *bolt.Bucket) {
 		c := data.Cursor()
-		for k, _ := c.Seek(append([]byte{keyPrefix}, from...)); k != nil && len(keys) < n; k, _ = c.Next() {
-			keys = append(keys, string(k[1:]))
+		step := c.Next
+		if r.Reverse {
+			step = c.Prev
+		}
+		for k := seek(c, r); k != nil && n > 0; k, _ = step() {
+			key := string(k[1:])
+			if !r.contains(key) {
+				return
+			}
+			keys = append(keys, key)
+			n--
 		}
 	})
 	return keys, err
 }
 
-// save writes the spilled runs and recent in key order. Only the last
-// transaction moves the checkpoint; after a crash before it, replaying from the
-// old one writes the same keys again.
-func (d *disk) save(recent map[string][]byte, cp Checkpoint) error {
+// seek puts c where a walk over r begins.
+func seek(c *bolt.Cursor, r Range) (k []byte) {
+	if !r.Reverse {
+		k, _ = c.Seek(append([]byte{keyPrefix}, r.From...))
+		return k
+	}
+	if r.Bounded {
+		k, _ = c.Seek(append([]byte{keyPrefix}, r.To...))
+	}
+	if k == nil {
+		k, _ = c.Last()
+	} else {
+		k, _ = c.Prev()
+	}
+	return k
+}
+
+// save drops the keys below floor, and writes the spilled runs and recent in key
+// order. Only the last transaction moves the checkpoint; after a crash before it,
+// replaying from the old one writes the same keys again.
+func (d *disk) save(recent map[string][]byte, floor string, cp Checkpoint) error {
 	if d.damaged.Load() {
 		return ErrDamaged
 	}
@@ -202,7 +228,7 @@ func (d *disk) save(recent map[string][]byte, cp Checkpoint) error {
 	for done := false; !done; {
 		h := d.header
 		err := d.db.update(func(tx *bolt.Tx) (err error) {
-			if done, err = writeSome(tx, entries, &h); err != nil {
+			if done, err = writeSome(tx, entries, floor, &h); err != nil {
 				return err
 			}
 			if done {
@@ -224,9 +250,12 @@ func (d *disk) save(recent map[string][]byte, cp Checkpoint) error {
 }
 
 // writeSome writes one transaction's worth of entries.
-func writeSome(tx *bolt.Tx, entries *merger, h *header) (done bool, err error) {
+func writeSome(tx *bolt.Tx, entries *merger, floor string, h *header) (done bool, err error) {
 	data, err := tx.CreateBucketIfNotExists(dataBucket)
 	if err != nil {
+		return false, err
+	}
+	if dropped, err := dropSome(data, floor, h); dropped || err != nil {
 		return false, err
 	}
 	data.FillPercent = 0.85 // sorted writes would leave every page half empty
@@ -234,6 +263,9 @@ func writeSome(tx *bolt.Tx, entries *merger, h *header) (done bool, err error) {
 		e, ok, err := entries.next()
 		if !ok {
 			return true, err
+		}
+		if e.key < floor {
+			continue
 		}
 		key := append([]byte{keyPrefix}, e.key...)
 		if old := data.Get(key); old != nil {
@@ -256,4 +288,22 @@ func writeSome(tx *bolt.Tx, entries *merger, h *header) (done bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// dropSome deletes one transaction's worth of the keys below floor. They lie
+// together at the start of the file, so whole pages come free.
+func dropSome(data *bolt.Bucket, floor string, h *header) (dropped bool, err error) {
+	var keys [][]byte
+	c, size := data.Cursor(), 0
+	for k, v := c.First(); k != nil && string(k[1:]) < floor && size < txBytes; k, v = c.Next() {
+		keys = append(keys, k)
+		size += len(k) + len(v) + entryOverhead
+		h.Sum -= entrySum(k, v)
+	}
+	for _, k := range keys {
+		if err := data.Delete(k); err != nil {
+			return false, err
+		}
+	}
+	return len(keys) > 0, nil
 }

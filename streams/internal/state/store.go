@@ -1,4 +1,4 @@
-// Package state holds one partition of a key-value store.
+// Package state holds one partition of an ordered key-value store.
 //
 // The changelog is the truth and a store is a copy of a prefix of it, so a store
 // keeps a task's writes apart until Kafka has accepted them, and is free to lose
@@ -7,7 +7,7 @@ package state
 
 import (
 	"errors"
-	"maps"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -66,6 +66,13 @@ type Store struct {
 	disk        *disk
 	closed      bool
 	checkpoint  Checkpoint
+
+	// index is nil until a scan needs it, so a store that is never scanned pays nothing.
+	index *index
+	// expiring means that the store has segments, and floor is the key below which
+	// they have been dropped.
+	expiring bool
+	floor    string
 }
 
 // InMemory returns an empty store.
@@ -102,7 +109,7 @@ func (s *Store) Get(key []byte) ([]byte, error) {
 }
 
 func (s *Store) committed(key []byte) ([]byte, error) {
-	if v, ok := s.recent[string(key)]; ok || s.disk == nil {
+	if v, ok := s.recent[string(key)]; ok || s.disk == nil || string(key) < s.floor {
 		return v, nil
 	}
 	return s.disk.get(key)
@@ -124,7 +131,11 @@ func (s *Store) Put(key, value []byte, timestamp time.Time) {
 	w := &s.writes[i]
 	s.undo = append(s.undo, undo{i, *w, !ok})
 	s.writeBytes += len(value) - len(w.Value)
+	appeared := (w.Value == nil) != (value == nil)
 	w.Value, w.Timestamp = value, timestamp
+	if !ok || appeared {
+		s.reindex(w.Key)
+	}
 	s.mu.Unlock()
 }
 
@@ -143,12 +154,33 @@ func (s *Store) Undo() {
 			s.writes = s.writes[:u.index]
 			s.writeBytes -= len(u.was.Key) + entryOverhead
 		}
+		s.reindex(u.was.Key)
 	}
 	s.Mark()
 }
 
 // Writes returns the uncommitted writes, valid until the next change.
 func (s *Store) Writes() []Write { return s.writes }
+
+// InLogOrder returns the uncommitted writes, numbered, with the deletions last. Without
+// transactions a crash may cut a commit short, and an entry that has moved to another
+// key, as a session or a timer does, must then be under one of the two.
+func (s *Store) InLogOrder() iter.Seq2[int, Write] {
+	return func(yield func(int, Write) bool) {
+		n := 0
+		for _, deletions := range []bool{false, true} {
+			for _, w := range s.writes {
+				if (w.Value == nil) != deletions {
+					continue
+				}
+				if !yield(n, w) {
+					return
+				}
+				n++
+			}
+		}
+	}
+}
 
 // WriteBytes estimates the memory that the uncommitted writes take.
 func (s *Store) WriteBytes() int { return s.writeBytes }
@@ -157,6 +189,10 @@ func (s *Store) WriteBytes() int { return s.writeBytes }
 func (s *Store) Rollback() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	clear(s.writeIndex)
+	for _, w := range s.writes {
+		s.reindex(w.Key)
+	}
 	s.dropWrites()
 }
 
@@ -173,6 +209,10 @@ func (s *Store) Commit(cp Checkpoint) error {
 		s.set(w.Key, w.Value)
 	}
 	s.dropWrites()
+	if s.index != nil {
+		s.index.deleted.Clear()
+	}
+	s.dropExpired()
 	s.mu.Unlock()
 	return s.Advance(cp, true)
 }
@@ -180,14 +220,22 @@ func (s *Store) Commit(cp Checkpoint) error {
 // Replay applies a committed record of the changelog. It copies key and value.
 func (s *Store) Replay(key, value []byte) {
 	s.mu.Lock()
-	s.set(string(key), slices.Clone(value))
+	k := string(key)
+	s.set(k, slices.Clone(value))
+	s.reindex(k)
+	if s.isFloor(k) {
+		s.dropExpired()
+	}
 	s.mu.Unlock()
 }
 
 func (s *Store) set(key string, value []byte) {
-	if value == nil && s.disk == nil {
-		delete(s.recent, key)
+	if key < s.floor || value == nil && s.disk == nil {
+		s.forget(key)
 		return
+	}
+	if s.isFloor(key) && value != nil {
+		s.floor = key
 	}
 	old, ok := s.recent[key]
 	if !ok {
@@ -195,6 +243,13 @@ func (s *Store) set(key string, value []byte) {
 	}
 	s.recentBytes += len(value) - len(old)
 	s.recent[key] = value
+}
+
+func (s *Store) forget(key string) {
+	if old, ok := s.recent[key]; ok {
+		s.recentBytes -= len(key) + len(old) + entryOverhead
+		delete(s.recent, key)
+	}
 }
 
 // Advance moves the checkpoint past the records replayed. Unless settled, many
@@ -222,7 +277,7 @@ func (s *Store) Advance(cp Checkpoint, settled bool) error {
 // save writes the committed state to disk. Readers go on meanwhile, since
 // recent hides the keys that change.
 func (s *Store) save() error {
-	if err := s.disk.save(s.recent, s.checkpoint); err != nil {
+	if err := s.disk.save(s.recent, s.floor, s.checkpoint); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -234,7 +289,7 @@ func (s *Store) save() error {
 
 func (s *Store) dropRecent() {
 	clear(s.recent)
-	s.recentBytes = 0
+	s.recentBytes, s.index = 0, nil
 }
 
 // Wipe empties the store.
@@ -243,7 +298,7 @@ func (s *Store) Wipe() error {
 	defer s.mu.Unlock()
 	s.dropWrites()
 	s.dropRecent()
-	s.checkpoint = Checkpoint{}
+	s.checkpoint, s.floor = Checkpoint{}, ""
 	if s.disk == nil {
 		return nil
 	}
@@ -263,7 +318,7 @@ func (s *Store) Close() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed, s.recent = true, nil
+	s.closed, s.recent, s.index = true, nil, nil
 	if s.disk != nil {
 		err = errors.Join(err, s.disk.close())
 	}
@@ -286,55 +341,4 @@ func (s *Store) Read(key []byte, uncommitted bool) ([]byte, error) {
 		return s.writes[i].Value, nil
 	}
 	return s.committed(key)
-}
-
-// scanPage is how many entries a scan reads from disk under one lock.
-const scanPage = 512
-
-// Scan calls yield for each entry in the byte order of the keys, until it returns
-// false. No lock is held meanwhile, so the scan is not a snapshot: it sees every
-// key that exists throughout, once.
-func (s *Store) Scan(uncommitted bool, yield func(key, value []byte) bool) error {
-	s.mu.RLock()
-	inMemory := slices.Collect(maps.Keys(s.recent))
-	if uncommitted {
-		inMemory = slices.AppendSeq(inMemory, maps.Keys(s.writeIndex))
-	}
-	s.mu.RUnlock()
-	slices.Sort(inMemory)
-
-	for from, more := "", true; more; {
-		keys, err := s.diskKeys(from)
-		if err != nil {
-			return err
-		}
-		n := len(inMemory)
-		if more = len(keys) == scanPage; more {
-			from = keys[scanPage-1] + "\x00"
-			n, _ = slices.BinarySearch(inMemory, from)
-		}
-		keys, inMemory = append(keys, inMemory[:n]...), inMemory[n:]
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
-			k := []byte(key)
-			v, err := s.Read(k, uncommitted)
-			if err != nil || v != nil && !yield(k, v) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Store) diskKeys(from string) ([]string, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	switch {
-	case !s.readable():
-		return nil, ErrUnavailable
-	case s.disk == nil:
-		return nil, nil
-	default:
-		return s.disk.keys(from, scanPage)
-	}
 }

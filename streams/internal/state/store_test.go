@@ -36,12 +36,32 @@ func contents(t *testing.T, s *Store, uncommitted bool) map[string]string {
 	t.Helper()
 	all := map[string]string{}
 	var keys []string
-	check(t, s.Scan(uncommitted, func(k, v []byte) bool {
+	view := Committed
+	if uncommitted {
+		view = Uncommitted
+	}
+	check(t, s.Scan(view, Range{}, func(k, v []byte) bool {
 		all[string(k)], keys = string(v), append(keys, string(k))
 		return true
 	}))
 	if !slices.IsSorted(keys) || len(keys) != len(all) {
 		t.Fatalf("a scan gave keys twice or out of order: %q", keys)
+	}
+	// Any part of the keys must come the same way, in both directions.
+	for i := range 4 {
+		r := Range{From: fmt.Sprint(len(keys) * i % 7), To: fmt.Sprint(len(keys) * 31 % 97), Bounded: i%2 == 0, Reverse: i < 2}
+		want := slices.DeleteFunc(slices.Clone(keys), func(k string) bool { return k < r.From || r.Bounded && k >= r.To })
+		if r.Reverse {
+			slices.Reverse(want)
+		}
+		var got []string
+		check(t, s.Scan(view, r, func(k, _ []byte) bool {
+			got = append(got, string(k))
+			return true
+		}))
+		if !slices.Equal(got, want) {
+			t.Fatalf("%+v gave %q, want %q", r, got, want)
+		}
 	}
 	return all
 }

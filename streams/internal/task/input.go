@@ -18,11 +18,39 @@ type Input struct {
 	TP graph.TopicPartition
 	// Process runs the operations below the source.
 	Process func(*kgo.Record)
+	// Timestamp, if set, gives a record's time. It is called before Process, with no
+	// other record of the input between the two.
+	Timestamp func(*kgo.Record) (time.Time, error)
 	// Position is the offset after the last record processed, Committed the position
 	// that Kafka has, and End the last known end of what can be read.
 	Position, Committed, End int64
 
 	queue []*kgo.Record
+	head  head
+}
+
+// head is what is known of the first record in a queue.
+type head struct {
+	known bool
+	time  int64 // NoTime after an error
+	err   error
+}
+
+func (in *Input) readHead() {
+	if in.Timestamp == nil {
+		in.head = head{known: true, time: in.queue[0].Timestamp.UnixMilli()}
+		return
+	}
+	in.head = head{known: true, time: NoTime}
+	defer func() {
+		if v := recover(); v != nil {
+			in.head.err = panicError(v)
+		}
+	}()
+	var at time.Time
+	if at, in.head.err = in.Timestamp(in.queue[0]); in.head.err == nil {
+		in.head.time = at.UnixMilli()
+	}
 }
 
 // Push queues records, and keeps the slice.
@@ -38,7 +66,7 @@ func (in *Input) Push(records []*kgo.Record) {
 func (in *Input) Queued() int { return len(in.queue) }
 
 // Clear drops the queued records.
-func (in *Input) Clear() { in.queue = nil }
+func (in *Input) Clear() { in.queue, in.head = nil, head{} }
 
 func (in *Input) moved() bool { return in.Position != in.Committed }
 
@@ -51,39 +79,37 @@ func (in *Input) pop() {
 // before reports whether the next record of in goes before that of other: the
 // older one first, and a table's among equals.
 func (in *Input) before(other *Input) bool {
-	c := in.queue[0].Timestamp.Compare(other.queue[0].Timestamp)
-	return c < 0 || c == 0 && in.Source.Table && !other.Source.Table
+	return in.head.time < other.head.time || in.head.time == other.head.time && in.Source.Table && !other.Source.Table
 }
 
 // nextInput returns the input to read from, or nil. It waits for an empty input
 // whose records are on their way, so that a join does not run ahead of its table.
 func (t *Task) nextInput() *Input {
 	var best *Input
-	lagging := false
+	t.lagging = false
 	for _, in := range t.Inputs {
 		for len(in.queue) > 0 && in.queue[0].Attrs.IsControl() {
 			in.pop()
 		}
 		if len(in.queue) == 0 {
-			lagging = lagging || in.Position < in.End
-		} else if best == nil || in.before(best) {
+			t.lagging = t.lagging || in.Position < in.End
+			continue
+		}
+		if !in.head.known {
+			in.readHead()
+		}
+		if best == nil || in.before(best) {
 			best = in
 		}
 	}
-	if !lagging {
+	if !t.lagging {
 		t.waited = 0
 	}
-	t.waiting = best != nil && lagging && t.waited < maxWait
+	t.waiting = best != nil && t.lagging && t.waited < maxWait
 	if t.waiting {
 		return nil
 	}
 	return best
-}
-
-// WakeAfter returns how soon Ready must be called again, even if no record comes.
-// ok is false if only a record can make the task ready.
-func (t *Task) WakeAfter() (d time.Duration, ok bool) {
-	return time.Second, t.waiting
 }
 
 // Polled is told how long the thread has just waited for records.

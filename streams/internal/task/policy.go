@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,6 +34,34 @@ func (e *RecordError) Error() string {
 }
 
 func (e *RecordError) Unwrap() error { return e.Err }
+
+// A RetryableError marks a failure that may pass.
+type RetryableError struct{ Err error }
+
+func (e RetryableError) Error() string { return e.Err.Error() }
+func (e RetryableError) Unwrap() error { return e.Err }
+
+// The delay before a step is tried again doubles between these.
+const (
+	minRetryDelay = 100 * time.Millisecond
+	maxRetryDelay = 30 * time.Second
+)
+
+var errRetryLater = errors.New("the step will be tried again")
+
+// retryLater stops the task for a while. Its thread goes on with other tasks.
+func (t *Task) retryLater() error {
+	t.retryDelay = min(max(2*t.retryDelay, minRetryDelay), maxRetryDelay)
+	t.retryAt = t.cfg.Now().Add(t.retryDelay)
+	if t.cfg.Report != nil {
+		t.cfg.Report(Stats{Retried: 1})
+	}
+	t.cfg.retryLog.Do(func() {
+		r := t.record
+		t.cfg.Logger.Warn("streams: a record will be tried again", "after", t.retryDelay, "error", &RecordError{r.Topic, r.Partition, r.Offset, t.err})
+	})
+	return errRetryLater
+}
 
 // applyErrorPolicy deals with a step that has failed and been undone.
 func (t *Task) applyErrorPolicy(stats *Stats) error {

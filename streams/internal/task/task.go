@@ -7,6 +7,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -30,13 +31,21 @@ type Config struct {
 	ErrorPolicy     ErrorPolicy
 	DeadLetterTopic string
 
+	// MaxTimeAhead is how far ahead of the wall clock a record may move stream time.
+	MaxTimeAhead time.Duration
+	// IdleTimeout, if set, is how long after its last record a task's stream time
+	// begins to move with the wall clock.
+	IdleTimeout time.Duration
+	// Report, if set, is told at once of what no commit will count.
+	Report func(Stats)
+
 	// Admit, if set, is asked about each record that an operation sends. Its error
 	// fails the step.
 	Admit func(*kgo.Record) error
 	// FitDeadLetter, if set, may change a dead letter so that its topic accepts it.
 	FitDeadLetter func(*kgo.Record)
 
-	badRecordLog Throttle
+	badRecordLog, futureLog, retryLog Throttle
 }
 
 // Stats counts records. It has the fields of streams.Stats.
@@ -45,6 +54,10 @@ type Stats struct {
 	Skipped      int64
 	DeadLettered int64
 	Restored     int64
+	Late         int64
+	Future       int64
+	Misplaced    int64
+	Retried      int64
 }
 
 // Add adds more to s.
@@ -53,6 +66,10 @@ func (s *Stats) Add(more Stats) {
 	s.Skipped += more.Skipped
 	s.DeadLettered += more.DeadLettered
 	s.Restored += more.Restored
+	s.Late += more.Late
+	s.Future += more.Future
+	s.Misplaced += more.Misplaced
+	s.Retried += more.Retried
 }
 
 // A Task belongs to one goroutine at a time. After its work is rolled back it must
@@ -65,28 +82,59 @@ type Task struct {
 
 	ctx context.Context
 	cfg *Config
-	// streamTime is in Unix milliseconds.
-	streamTime int64
-	// ready is the input that Ready chose.
-	ready *Input
-	// waiting means that records are held back for an input that lags, and waited
-	// is how long the thread has polled for that input.
-	waiting bool
-	waited  time.Duration
+
+	// ready is the step that Ready chose, and round counts the calls of Ready.
+	ready choice
+	round uint64
+	// lagging means that an empty input has records on their way. waiting means that
+	// other records are held back for it, and waited is for how long.
+	lagging, waiting bool
+	waited           time.Duration
+	// retryAt, if set, is when a step may be tried again, after retryDelay.
+	retryAt    time.Time
+	retryDelay time.Duration
+
+	onStreamTime, onWallClock []*Schedule
+	// target is a stream time that is to be reached without a record.
+	streamTime, target int64
+	// latestAllowed is MaxTimeAhead after the wall clock, as last read.
+	latestAllowed int64
+	// While the task is idle, stream time may move to the wall clock plus idleOffset.
+	idle       bool
+	idleOffset int64
+	// fired means that a schedule has taken a step since the last commit.
+	fired bool
 
 	// The rest belongs to the current step.
 	record *kgo.Record
 	out    []*kgo.Record
 	err    error
 	// storeErr is not the record's fault, and counts even if an operation ignores it.
-	storeErr error
-	arena    Arena
+	storeErr  error
+	arena     Arena
+	counts    counts
+	ifSkipped func()
+}
+
+// A choice is the next step: a schedule's, or else an input's.
+type choice struct {
+	schedule *Schedule
+	input    *Input
+	horizon  int64
+	// err is a store's, met while choosing.
+	err error
+}
+
+// counts are added to the Stats if their step succeeds.
+type counts struct {
+	late              int64
+	future, misplaced bool
 }
 
 // New returns a task whose inputs are empty and at offset 0. ctx ends when the
 // application stops.
 func New(ctx context.Context, cfg *Config, sub *graph.Subtopology, partition int32, stores []*state.Store) *Task {
-	t := &Task{Sub: sub, Partition: partition, Stores: stores, ctx: ctx, cfg: cfg, streamTime: NoTime}
+	t := &Task{Sub: sub, Partition: partition, Stores: stores, ctx: ctx, cfg: cfg, streamTime: NoTime, target: NoTime}
 	for _, in := range sub.Inputs {
 		t.Inputs = append(t.Inputs, &Input{Input: in, TP: graph.TopicPartition{Topic: in.Topic, Partition: partition}})
 	}
@@ -96,30 +144,120 @@ func New(ctx context.Context, cfg *Config, sub *graph.Subtopology, partition int
 
 // Ready reports whether there is a step to take.
 func (t *Task) Ready() bool {
-	t.ready = t.nextInput()
-	return t.ready != nil
+	if !t.retryAt.IsZero() {
+		if t.cfg.Now().Before(t.retryAt) {
+			return false
+		}
+		t.retryAt = time.Time{}
+	}
+	in := t.nextInput()
+	// Wall-clock steps take turns with records, so that neither can hold the other up.
+	inputsTurn := in != nil && t.ready.schedule != nil && t.ready.schedule.WallClock
+	t.ready = choice{input: in, horizon: t.horizon(in)}
+	t.round++
+	t.ready.schedule = t.due(t.onStreamTime, t.ready.horizon)
+	if t.ready.schedule == nil && len(t.onWallClock) > 0 && !inputsTurn {
+		t.ready.schedule = t.due(t.onWallClock, t.cfg.Now().UnixMilli())
+	}
+	if t.ready.schedule == nil {
+		t.streamTime = max(t.streamTime, t.target)
+	}
+	return in != nil || t.ready.schedule != nil
 }
 
 // Step does the work that Ready found, and counts it in stats. It returns the
 // records to send, in a slice that is valid until the next step.
 //
-// After an error nothing has changed, and the record is still in its queue.
-func (t *Task) Step(stats *Stats) ([]*kgo.Record, error) {
-	in := t.ready
-	t.streamTime = max(t.streamTime, in.queue[0].Timestamp.UnixMilli())
-	t.begin(in.queue[0])
-	t.call(in.Process)
-	if t.err == nil && t.storeErr == nil {
-		stats.Processed++
-	} else if err := t.undo(stats); err != nil {
-		return nil, err
+// After an error the stores are as they were, and the work is still to do.
+func (t *Task) Step(stats *Stats) (out []*kgo.Record, err error) {
+	switch {
+	case t.ready.err != nil:
+		return nil, t.ready.err
+	case t.ready.schedule != nil:
+		err = t.stepSchedule(t.ready.schedule, stats)
+	default:
+		err = t.stepInput(t.ready.input, stats)
 	}
-	in.pop()
-	return t.out, nil
+	if err == errRetryLater { //nolint:errorlint // never wrapped
+		return nil, nil
+	}
+	t.retryDelay = 0
+	return t.out, err
 }
 
+func (t *Task) stepInput(in *Input, stats *Stats) error {
+	t.begin(in.queue[0])
+	t.idle = false
+	if t.counts.future = t.tooFarAhead(in.head.time); !t.counts.future {
+		t.streamTime = max(t.streamTime, in.head.time)
+	}
+	if t.OK(in.head.err) {
+		t.call(in.Process)
+	}
+	in.head = head{}
+	if t.succeeded() {
+		stats.Processed++
+		t.count(stats)
+	} else if err := t.undo(stats); err != nil {
+		return err
+	} else if t.ifSkipped != nil {
+		t.ifSkipped()
+	}
+	in.pop()
+	return nil
+}
+
+func (t *Task) stepSchedule(s *Schedule, stats *Stats) error {
+	t.begin(&kgo.Record{Topic: s.Topic, Partition: t.Partition, Offset: -1, Timestamp: time.UnixMilli(s.earliest)})
+	if !s.WallClock {
+		t.streamTime = max(t.streamTime, s.earliest)
+	}
+	t.record.Key, t.record.Value = s.Take()
+	if s.Fire != nil {
+		t.call(func(*kgo.Record) { s.Fire() })
+	}
+	if t.succeeded() {
+		t.count(stats)
+	} else {
+		if err := t.undo(stats); err != nil {
+			return err
+		}
+		s.Take()
+	}
+	if s.Done != nil {
+		s.Done()
+	}
+	t.fired = true
+	return nil
+}
+
+func (t *Task) succeeded() bool { return t.err == nil && t.storeErr == nil }
+
+func (t *Task) count(stats *Stats) {
+	stats.Late += t.counts.late
+	if t.counts.misplaced {
+		stats.Misplaced++
+	}
+	if !t.counts.future {
+		return
+	}
+	stats.Future++
+	if r := t.record; len(t.onStreamTime) > 0 {
+		t.cfg.futureLog.Do(func() {
+			t.cfg.Logger.Warn("streams: a record is dated too far ahead, so it is in no window and does not move stream time",
+				"topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "limit", t.cfg.MaxTimeAhead)
+		})
+	}
+}
+
+// CountLate counts a record that has come after a window of its own has closed.
+func (t *Task) CountLate() { t.counts.late++ }
+
+// CountMisplaced counts the record as one whose key belongs in another partition.
+func (t *Task) CountMisplaced() { t.counts.misplaced = true }
+
 func (t *Task) begin(r *kgo.Record) {
-	t.record, t.out, t.err, t.storeErr = r, t.out[:0], nil, nil
+	t.record, t.out, t.err, t.storeErr, t.counts, t.ifSkipped = r, t.out[:0], nil, nil, counts{}, nil
 	for _, s := range t.Stores {
 		s.Mark()
 	}
@@ -128,11 +266,13 @@ func (t *Task) begin(r *kgo.Record) {
 func (t *Task) call(f func(*kgo.Record)) {
 	defer func() {
 		if v := recover(); v != nil {
-			t.OK(fmt.Errorf("panic: %v\n%s", v, debug.Stack()))
+			t.OK(panicError(v))
 		}
 	}()
 	f(t.record)
 }
+
+func panicError(v any) error { return fmt.Errorf("panic: %v\n%s", v, debug.Stack()) }
 
 // undo drops the effects of a step that failed. It returns nil if the error policy
 // lets the task go on.
@@ -147,13 +287,17 @@ func (t *Task) undo(stats *Stats) error {
 	if err := t.ctx.Err(); err != nil {
 		return err
 	}
+	if _, ok := errors.AsType[RetryableError](t.err); ok {
+		return t.retryLater()
+	}
 	return t.applyErrorPolicy(stats)
 }
 
 // Context ends when the application stops.
 func (t *Task) Context() context.Context { return t.ctx }
 
-// Record returns the input of the current step.
+// Record returns the input of the current step. For a step of a schedule it is made
+// up, and its offset is -1.
 func (t *Task) Record() *kgo.Record { return t.record }
 
 // OK notes err, and reports whether the step may go on.
@@ -163,6 +307,10 @@ func (t *Task) OK(err error) bool {
 	}
 	return t.err == nil
 }
+
+// IfSkipped has f called if the record fails and the error policy goes on without it,
+// once its effects have been undone.
+func (t *Task) IfSkipped(f func()) { t.ifSkipped = f }
 
 // StoreFailed notes an error of a store, to which the error policy does not apply.
 func (t *Task) StoreFailed(err error) { t.storeErr = err }
@@ -181,19 +329,22 @@ func (t *Task) send(topic string, key, value []byte, timestamp time.Time, header
 	return r
 }
 
-// Uncommitted returns the inputs whose positions the next commit must carry.
+// Uncommitted returns the inputs whose positions the next commit must carry. After a
+// step of a schedule that is all of them: the commit of an offset is what fences a
+// former owner, and it carries the stream time.
 func (t *Task) Uncommitted() []*Input {
-	return slices.DeleteFunc(slices.Clone(t.Inputs), func(in *Input) bool { return !in.moved() })
+	return slices.DeleteFunc(slices.Clone(t.Inputs), func(in *Input) bool { return !in.moved() && !t.fired })
 }
 
-// NeedsCommit reports whether a position has moved or a store has changed.
+// NeedsCommit reports whether there is work that Kafka does not have.
 func (t *Task) NeedsCommit() bool {
-	return slices.ContainsFunc(t.Inputs, (*Input).moved) ||
+	return t.fired || slices.ContainsFunc(t.Inputs, (*Input).moved) ||
 		slices.ContainsFunc(t.Stores, func(s *state.Store) bool { return len(s.Writes()) > 0 })
 }
 
 // Committed is told that Kafka has the positions of Uncommitted.
 func (t *Task) Committed() {
+	t.fired = false
 	for _, in := range t.Inputs {
 		in.Committed = in.Position
 	}
