@@ -14,25 +14,47 @@ const (
 	lastMatch    = 12
 
 	maxHashBits = 14
-	// hashFactor's low zeros push all but six bytes out of a product.
+	// hashFactor's low zeros push all but six bytes out of a product. Five
+	// would gain 1.5% of the ratio and cost 5% of the speed.
 	hashFactor = 0x9e3779b97f4b << 16
 	// The search takes one more byte in its stride after every 2^skipBits literals.
 	skipBits = 6
 )
 
-// An hashTable holds where each hash last occurred, modulo lz4's window. The
-// library's table is four times the size, and has a bitmap to clear and consult.
-type hashTable [1 << maxHashBits]uint16
+// A matcher is the state of the search in one block.
+type matcher struct {
+	// table holds where each hash last occurred, modulo the window.
+	table [1 << maxHashBits]uint16
+	// A hash is eight bytes times multiplier, shifted right.
+	multiplier uint64 // hashFactor, where the assembly can reach it
+	shift      uint64
 
-var hashTables = sync.Pool{New: func() any { return new(hashTable) }}
+	anchor int // the start of the literals that are not yet written
+	pos    int // the next position to search
+	latest int // the distance of the last match, negated; only for the assembly
+}
 
-// CompressBlock is the block compressor for no level. room must hold
-// lz4.CompressBlockBound(len(block)) bytes.
-func CompressBlock(block, room []byte) (int, error) {
-	table := hashTables.Get().(*hashTable)
-	n := table.compress(block, room)
-	hashTables.Put(table)
-	return n, nil
+var matchers = sync.Pool{New: func() any { return new(matcher) }}
+
+// reset forgets the last block, and sizes the table for one of n bytes.
+func (m *matcher) reset(n int) {
+	hashBits := maxHashBits
+	if n <= window {
+		// On 16 KiB of logs or JSON, the full table gains 0.2% and costs 3% of the speed.
+		hashBits = min(bits.Len(uint(n))+1, maxHashBits-1)
+	}
+	clear(m.table[:1<<hashBits])
+	m.multiplier, m.shift = hashFactor, uint64(64-hashBits)
+	m.anchor, m.pos, m.latest = 0, 1, -1
+}
+
+// compressGeneric is CompressBlock in plain Go.
+func compressGeneric(block, room []byte) int {
+	m := matchers.Get().(*matcher)
+	m.reset(len(block))
+	n := m.finish(room, block, 0)
+	matchers.Put(m)
+	return n
 }
 
 func load32(b []byte, i int) uint32 { return binary.LittleEndian.Uint32(b[i : i+4 : i+4]) }
@@ -40,27 +62,25 @@ func load64(b []byte, i int) uint64 { return binary.LittleEndian.Uint64(b[i : i+
 
 // visit records that v's low bytes occur at pos, and returns where they may
 // have occurred before. That is pos itself at worst.
-func (t *hashTable) visit(v uint64, shift uint, pos int) int {
-	slot := &t[v*hashFactor>>(shift&63)%(1<<maxHashBits)]
+func (m *matcher) visit(v uint64, shift uint64, pos int) int {
+	slot := &m.table[v*hashFactor>>(shift&63)%(1<<maxHashBits)]
 	earlier := pos - int(uint16(pos)-*slot)
 	*slot = uint16(pos)
 	return earlier
 }
 
-func (t *hashTable) compress(src, dst []byte) int {
-	hashBits := min(bits.Len(uint(len(src)))+1, maxHashBits)
-	clear(t[:1<<hashBits])
-	shift := uint(64 - hashBits)
+// finish writes the rest of the block to dst, and returns its length. m's
+// positions count from src[origin].
+func (m *matcher) finish(dst, src []byte, origin int) int {
+	written, anchor, shift := 0, origin+m.anchor, m.shift
 	src = src[:len(src):len(src)]
-
-	written, anchor := 0, 0 // anchor starts the literals that are not yet written
-	for pos := 1; pos < len(src)-lastMatch-2; {
+	for pos := origin + m.pos; pos < len(src)-lastMatch-2; {
 		// One load serves three positions.
-		v := load64(src, pos)
-		from, next := t.visit(v, shift, pos), t.visit(v>>8, shift, pos+1)
+		v, at := load64(src, pos), pos-origin
+		from, next := origin+m.visit(v, shift, at), origin+m.visit(v>>8, shift, at+1)
 		if load32(src, from) != uint32(v) || from == pos {
 			from, pos = next, pos+1
-			next = t.visit(v>>16, shift, pos+1)
+			next = origin + m.visit(v>>16, shift, at+2)
 			if load32(src, from) != uint32(v>>8) || from == pos {
 				from, pos = next, pos+1
 				if load32(src, from) != uint32(v>>16) || from == pos {
@@ -86,12 +106,11 @@ func (t *hashTable) compress(src, dst []byte) int {
 		} else {
 			written = putLiterals(dst, written, src[anchor:pos], min(length, 15))
 		}
-		binary.LittleEndian.PutUint16(dst[written:written+2], uint16(offset))
-		written = putLength(dst, written+2, length)
+		written = putMatch(dst, written, offset, length)
 
 		pos, anchor = end, end
 		if pos < len(src)-lastMatch {
-			t.visit(load64(src, pos-2), shift, pos-2)
+			m.visit(load64(src, pos-2), shift, pos-2-origin)
 		}
 	}
 	return putLiterals(dst, written, src[anchor:], 0)
@@ -113,6 +132,12 @@ func putLiterals(dst []byte, at int, literals []byte, matchNibble int) int {
 	dst[at] = byte(min(len(literals), 15)<<4 | matchNibble)
 	at = putLength(dst, at+1, len(literals))
 	return at + copy(dst[at:at+len(literals)], literals)
+}
+
+// putMatch writes what follows a sequence's literals. length is less minMatch.
+func putMatch(dst []byte, at, offset, length int) int {
+	binary.LittleEndian.PutUint16(dst[at:at+2], uint16(offset))
+	return putLength(dst, at+2, length)
 }
 
 // putLength writes the part of n that a token's nibble cannot hold.

@@ -29,18 +29,26 @@ func lastSequence(block []byte) (match, literals int) {
 	}
 }
 
+// checkBlock checks this CPU's compressor and the one in plain Go.
 func checkBlock(t *testing.T, src []byte) {
+	t.Helper()
 	block := make([]byte, lz4.CompressBlockBound(len(src)))
 	n, err := CompressBlock(src, block)
 	if err != nil {
 		t.Fatal(err)
 	}
+	checkOutput(t, src, block[:n])
+	checkOutput(t, src, block[:compressGeneric(src, block)])
+}
+
+func checkOutput(t *testing.T, src, block []byte) {
+	t.Helper()
 	got := make([]byte, len(src))
-	if n, err := lz4.UncompressBlock(block[:n], got); err != nil || !bytes.Equal(got[:n], src) {
+	if n, err := lz4.UncompressBlock(block, got); err != nil || !bytes.Equal(got[:n], src) {
 		t.Fatalf("%d bytes came back as %d, error %v", len(src), n, err)
 	}
 	// Go's decoder does not mind these rules, but liblz4 and Java do.
-	if match, literals := lastSequence(block[:n]); match > 0 && (literals < 5 || match+literals < 12) {
+	if match, literals := lastSequence(block); match > 0 && (literals < 5 || match+literals < 12) {
 		t.Fatalf("%d bytes end in a match of %d and %d literals", len(src), match, literals)
 	}
 }
@@ -54,6 +62,32 @@ func TestLZ4Block(t *testing.T) {
 	// Repeats that lie just inside and just outside the window.
 	for period := window - 2; period <= window+2; period++ {
 		checkBlock(t, bytes.Repeat(append(codectest.Random(1, 50), make([]byte, period-50)...), 3))
+		checkBlock(t, bytes.Repeat(append(codectest.Text(1, 500), make([]byte, period-500)...), 3))
+	}
+}
+
+func TestBlockStaysInsideItsBuffers(t *testing.T) {
+	const most = 400 << 10
+	in, out := codectest.NewGuarded(t, most), codectest.NewGuarded(t, most)
+	kinds := codectest.Kinds()
+	// The search changes course around the end of the first window.
+	sizes := codectest.Sizes(window+8, window+40, window+45, window+50, 3*window+50)
+	for i, size := range sizes[1:] {
+		for _, data := range [][]byte{kinds[i%len(kinds)].Bytes(1, size), codectest.Mixed(uint64(i), size), make([]byte, size)} {
+			var first []byte
+			for _, edge := range codectest.Edges {
+				n, block := 0, out.At(edge, lz4.CompressBlockBound(size))
+				if err := codectest.CatchFault(func() { n, _ = CompressBlock(in.Copy(edge, data), block) }); err != nil {
+					t.Fatalf("%d bytes: %v", size, err)
+				}
+				checkOutput(t, data, block[:n])
+				if first == nil {
+					first = bytes.Clone(block[:n])
+				} else if !bytes.Equal(first, block[:n]) {
+					t.Fatalf("%d bytes: a used table changed the output", size)
+				}
+			}
+		}
 	}
 }
 

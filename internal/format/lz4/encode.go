@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/kpress-go/kpress/internal/buffer"
 )
 
 // A BlockCompressor writes block to the start of room, which holds
@@ -15,7 +17,7 @@ type BlockCompressor func(block, room []byte) (int, error)
 
 // Compress appends src to dst as one frame of independent blocks, as Java's
 // reader demands, without checksums: a Kafka batch has its own.
-func (compressBlock BlockCompressor) Compress(dst, src []byte) ([]byte, error) {
+func (compress BlockCompressor) Compress(dst, src []byte) ([]byte, error) {
 	// Readers allocate the declared block size, but cutting a batch costs ratio.
 	sizeCode := byte(minSizeCode)
 	for sizeCode < maxSizeCode && maxBlockSize(sizeCode) < len(src) {
@@ -29,7 +31,7 @@ func (compressBlock BlockCompressor) Compress(dst, src []byte) ([]byte, error) {
 	out = append(out, headerSum(out[len(out)-2:]))
 	for block := range slices.Chunk(src, size) {
 		room := out[len(out)+4 : cap(out)]
-		n, err := compressBlock(block, room)
+		n, err := compress(block, room)
 		if err != nil {
 			return dst, fmt.Errorf("kpress: lz4: %w", err)
 		}
@@ -41,4 +43,12 @@ func (compressBlock BlockCompressor) Compress(dst, src []byte) ([]byte, error) {
 		out = binary.LittleEndian.AppendUint32(out, header)[:len(out)+4+n]
 	}
 	return binary.LittleEndian.AppendUint32(out, 0), nil
+}
+
+// CompressBlock is the BlockCompressor for no level.
+func CompressBlock(block, room []byte) (int, error) {
+	if len(room) < lz4.CompressBlockBound(len(block)) {
+		return 0, buffer.ErrNoRoom
+	}
+	return compressBlock(block, room[:lz4.CompressBlockBound(len(block))])
 }

@@ -17,6 +17,7 @@ import (
 var files = map[string]func(asm){
 	"deflate/scan_amd64.s": deflate,
 	"zstd/scan_amd64.s":    zstd,
+	"lz4/scan_amd64.s":     lz4,
 }
 
 func main() {
