@@ -13,7 +13,11 @@ import (
 // runs the fast compressor. All others, 1 included, run the high-ratio one.
 const lz4FastLevel = 9
 
-var lz4Reference = sync.Pool{New: func() any { return new(lz4.CompressorCCompat) }}
+// These are ports of liblz4's two compressors, which Java calls.
+var (
+	lz4Fast      = sync.Pool{New: func() any { return new(lz4.CompressorCCompat) }}
+	lz4HighRatio = sync.Pool{New: func() any { return new(lz4.CompressorCCompatHC) }}
+)
 
 func newLZ4Compressor(level int) (accel.Compressor, error) {
 	switch level {
@@ -21,14 +25,16 @@ func newLZ4Compressor(level int) (accel.Compressor, error) {
 		return lz4frame.BlockCompressor(lz4frame.CompressBlock), nil
 	case lz4FastLevel:
 		return lz4frame.BlockCompressor(func(block, room []byte) (int, error) {
-			c := lz4Reference.Get().(*lz4.CompressorCCompat) // the algorithm that Java runs
-			defer lz4Reference.Put(c)
+			c := lz4Fast.Get().(*lz4.CompressorCCompat)
+			defer lz4Fast.Put(c)
 			return c.CompressBlock(block, room)
 		}), nil
 	default:
-		searchDepth := lz4.CompressionLevel(8 << min(level, 12))
 		return lz4frame.BlockCompressor(func(block, room []byte) (int, error) {
-			return lz4.CompressBlockHC(block, room, searchDepth, nil, nil)
+			c := lz4HighRatio.Get().(*lz4.CompressorCCompatHC)
+			defer lz4HighRatio.Put(c)
+			c.Level = min(lz4.CompressionLevel(level), lz4.CCompatLevel12) // liblz4 stops there too
+			return c.CompressBlock(block, room)
 		}), nil
 	}
 }

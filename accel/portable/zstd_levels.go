@@ -12,16 +12,17 @@ import (
 
 type zstdCompressor struct{ speed zstd.EncoderLevel }
 
-// window is 1 MiB at the fastest speed and 8 MiB, which every decoder must
-// support, at the slowest.
-func (c zstdCompressor) window() int { return 1 << 20 << (c.speed - zstd.SpeedFastest) }
+// window is 1 MiB at the fastest speed, and doubles with each slower one up to
+// the 8 MiB that every decoder must support.
+func (c zstdCompressor) window() int { return min(1<<20<<(c.speed-zstd.SpeedFastest), 8<<20) }
 
 // zstdEncoders has, for each speed, encoders of single-segment frames and of
 // windowed ones. Only the former can declare a size below 256 bytes, and only
 // the latter keep a large batch's window narrow.
-var zstdEncoders [zstd.SpeedBestCompression + 1]struct{ single, windowed sync.Pool }
+var zstdEncoders [zstd.SpeedUltraCompression + 1]struct{ single, windowed sync.Pool }
 
-// newLeveledZstd returns the compressor for one of Kafka's levels.
+// newLeveledZstd returns the fastest of the library's speeds that reaches 97% of
+// Java's ratio at level, as measured by TestLevelPromise in ci/interop.
 func newLeveledZstd(level int) (accel.Compressor, error) {
 	switch {
 	case level < 0:
@@ -30,8 +31,10 @@ func newLeveledZstd(level int) (accel.Compressor, error) {
 		return zstdCompressor{zstd.SpeedDefault}, nil
 	case level <= 5:
 		return zstdCompressor{zstd.SpeedBetterCompression}, nil
-	default:
+	case level <= 15:
 		return zstdCompressor{zstd.SpeedBestCompression}, nil
+	default: // from here on, Java's libzstd searches for the cheapest parse
+		return zstdCompressor{zstd.SpeedUltraCompression}, nil
 	}
 }
 
@@ -50,6 +53,8 @@ func (c zstdCompressor) Compress(dst, src []byte) ([]byte, error) {
 			zstd.WithEncoderConcurrency(1),
 			zstd.WithEncoderCRC(false), // a Kafka batch has its own
 			zstd.WithZeroFrames(true),
+			// Otherwise one large batch makes an encoder of 100 MB, where 30 will do.
+			zstd.WithLowerEncoderMem(c.speed == zstd.SpeedUltraCompression),
 		)
 		if err != nil {
 			return dst, fmt.Errorf("kpress: zstd: %w", err)

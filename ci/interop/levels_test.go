@@ -7,35 +7,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
 )
 
 // promise is the share of Java's ratio that a provider must reach to take a level.
 const promise = 0.97
-
-// shortfalls are the levels at which the portable provider, which must take them
-// all, may miss the promise, and what it must reach instead.
-// docs/compatibility.md names them.
-var shortfalls = []struct {
-	typ      codec.Type
-	from, to level
-	floor    float64
-}{
-	{codec.LZ4, 3, 8, 0.94},
-	{codec.LZ4, 10, 17, 0.94},
-	{codec.Zstd, 8, 15, 0.93},
-	{codec.Zstd, 16, 22, 0.83},
-}
-
-func floorFor(typ codec.Type, provider string, l level) float64 {
-	for _, s := range shortfalls {
-		if provider == accel.Portable && typ == s.typ && s.from <= l && l <= s.to {
-			return s.floor
-		}
-	}
-	return promise
-}
 
 // levelsOf returns all of typ's levels, but only a few of zstd's negative ones.
 func levelsOf(typ codec.Type) []level {
@@ -149,8 +125,8 @@ func checkLevel(t *testing.T, java judge, c *codec.Codec, l level, bySize [][]sa
 		if len(samples) > 1 {
 			report += fmt.Sprintf(" (%.3f %.8s)", worst, worstFile)
 		}
-		if floor := floorFor(c.Type(), provider, l); share < floor {
-			t.Errorf("%s reaches %.3f of Java's ratio on batches of %s, want %.2f", provider, share, promiseSizes[i].name, floor)
+		if share < promise {
+			t.Errorf("%s reaches %.3f of Java's ratio on batches of %s, want %.2f", provider, share, promiseSizes[i].name, promise)
 		}
 	}
 	t.Log(report)
