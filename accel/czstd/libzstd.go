@@ -4,13 +4,13 @@ package czstd
 
 /*
 #include <stddef.h>
+#include <stdlib.h>
 
 // The part of libzstd's interface that is used here. Its header lies
 // inside another module, out of the include path.
 typedef struct ZSTD_CCtx_s ZSTD_CCtx;
 typedef struct ZSTD_DCtx_s ZSTD_DCtx;
 
-ZSTD_CCtx *ZSTD_createCCtx(void);
 ZSTD_DCtx *ZSTD_createDCtx(void);
 size_t ZSTD_freeCCtx(ZSTD_CCtx *);
 size_t ZSTD_freeDCtx(ZSTD_DCtx *);
@@ -25,6 +25,36 @@ const char *ZSTD_versionString(void);
 // Outside the stable interface, but exported by shared builds too.
 typedef struct { int windowLog, chainLog, hashLog, searchLog, minMatch, targetLength, strategy; } ZSTD_compressionParameters;
 ZSTD_compressionParameters ZSTD_getCParams(int level, unsigned long long size, size_t dictionary);
+typedef struct { void *(*allocate)(void *, size_t); void (*release)(void *, void *); void *opaque; } ZSTD_customMem;
+ZSTD_CCtx *ZSTD_createCCtx_advanced(ZSTD_customMem);
+
+#if defined(__linux__) && !defined(__SANITIZE_ADDRESS__)
+#include <sys/mman.h>
+
+// glibc's malloc keeps freed blocks of several megabytes, one or two for each
+// thread's arena. So an encoder's tables are mapped, behind a header with their size.
+enum { header_size = 64 };
+
+static void *kpress_zstd_map(void *opaque, size_t size) {
+	size_t *block = mmap(NULL, header_size + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (block == MAP_FAILED) {
+		return NULL;
+	}
+	*block = header_size + size;
+	return (char *)block + header_size;
+}
+
+static void kpress_zstd_unmap(void *opaque, void *memory) {
+	size_t *block = (size_t *)((char *)memory - header_size);
+	munmap(block, *block);
+}
+
+static const ZSTD_customMem kpress_zstd_memory = {kpress_zstd_map, kpress_zstd_unmap, NULL};
+#else
+static const ZSTD_customMem kpress_zstd_memory = {NULL, NULL, NULL}; // malloc and free
+#endif
+
+static ZSTD_CCtx *kpress_zstd_new_encoder(void) { return ZSTD_createCCtx_advanced(kpress_zstd_memory); }
 
 enum { reset_session_and_parameters = 3 };
 enum { c_compressionLevel = 100, c_windowLog, c_hashLog, c_chainLog, c_searchLog, c_minMatch, c_targetLength, c_strategy };
@@ -96,7 +126,7 @@ type (
 
 var encoders = backend.Pool[encoder]{
 	New: func() (*encoder, error) {
-		if ctx := C.ZSTD_createCCtx(); ctx != nil {
+		if ctx := C.kpress_zstd_new_encoder(); ctx != nil {
 			return &encoder{ctx}, nil
 		}
 		return nil, errNoMemory
