@@ -65,7 +65,8 @@ func WithoutLearning() Option {
 // after an lz4 frame's content, which takes about half of the time to decompress
 // it. Java's client neither writes nor verifies it, and a Kafka batch has its
 // own CRC. That CRC covers the compressed bytes, so a fault in the producer's
-// compressor then goes unnoticed. By default the checksum is verified.
+// compressor then goes unnoticed. By default the checksum is verified, and
+// [Codec.NewReader] always verifies it for more than 1 MiB of content.
 func WithoutLZ4ContentChecksum() Option {
 	return func(s *settings) { s.skipLZ4Checksum = true }
 }
