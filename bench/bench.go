@@ -40,6 +40,7 @@ type settings struct {
 	types        []codec.Type
 	duration     time.Duration
 	defaultsOnly bool
+	noLevels     bool
 	progress     func(done float64)
 }
 
@@ -53,6 +54,9 @@ func WithDuration(d time.Duration) Option { return func(s *settings) { s.duratio
 // WithDefaultsOnly measures franz-go's default and kpress's for each codec, and
 // no other providers or levels.
 func WithDefaultsOnly() Option { return func(s *settings) { s.defaultsOnly = true } }
+
+// WithoutLevels measures every available provider, but only with no level set.
+func WithoutLevels() Option { return func(s *settings) { s.noLevels = true } }
 
 // WithProgress has Run report, before each step, how much of its work is done,
 // from 0 to 1.

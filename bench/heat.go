@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/bench/measure"
 )
@@ -51,7 +52,7 @@ func plan(s settings) ([]*heat, error) {
 			continue
 		}
 		for _, d := range directions {
-			h, err := newHeat(t, d, s.defaultsOnly)
+			h, err := newHeat(t, d, s)
 			if err != nil {
 				return nil, err
 			}
@@ -61,17 +62,17 @@ func plan(s settings) ([]*heat, error) {
 	return heats, nil
 }
 
-func newHeat(t codec.Type, d measure.Direction, defaultsOnly bool) (*heat, error) {
+func newHeat(t codec.Type, d measure.Direction, s settings) (*heat, error) {
 	h := &heat{typ: t, direction: d}
 	h.add(Result{Provider: FranzGo, Default: true}, measure.Franz(t, 0))
 	levels := usefulLevels[t]
-	if defaultsOnly || d == measure.Decompress {
+	if s.defaultsOnly || s.noLevels || d == measure.Decompress {
 		levels = levels[:1]
 	} else if t == codec.Gzip || t == codec.Zstd {
 		h.add(Result{Provider: FranzGo, Level: 1, Default: true}, measure.Franz(t, 1))
 	}
 	for _, level := range levels {
-		if err := h.addProviders(level, defaultsOnly); err != nil {
+		if err := h.addProviders(level, s.defaultsOnly); err != nil {
 			return nil, err
 		}
 	}
@@ -99,8 +100,8 @@ func (h *heat) addProviders(level int, defaultsOnly bool) error {
 		return nil
 	}
 	for _, p := range codec.Providers() {
-		// One that leaves small batches to others takes them all when it is named.
-		same := p.Name == picked && (h.direction == measure.Compress || p.MinDecompressSize == 0)
+		// Any but the portable one may leave some batches to others, unless it is named.
+		same := p.Name == picked && picked == accel.Portable
 		if p.Type != h.typ || !p.Available || same {
 			continue
 		}

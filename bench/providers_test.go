@@ -19,7 +19,7 @@ func eachProvider(b *testing.B, d measure.Direction) {
 	b.Helper()
 	eachCell(b, allTypes, func(b *testing.B, c cell) {
 		b.Helper()
-		h, err := newHeat(c.typ, d, false)
+		h, err := newHeat(c.typ, d, settings{})
 		check(b, err)
 		seen := map[string]bool{}
 		for _, e := range h.entries {

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/kpress-go/kpress/bench"
-	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
 )
 
@@ -37,8 +36,8 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo [FILE...]",
 		Short: "Send records through a broker with each codec, and check every byte",
 		Long: `Produce records with each of kpress's codecs, read them back with a stock
-franz-go client and with kpress, and check every byte. Then time the same records
-beside franz-go's own codecs.
+franz-go client and with kpress, and check every byte. Then check and time every
+available provider on the same records, beside franz-go's own codecs.
 
 The records are the lines of the files ("-" is standard input), or else generated
 events. The broker is a fake one inside this process. With --brokers or --config,
@@ -80,7 +79,7 @@ func (f *demoFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	report.Report, err = bench.Run(cmd.Context(), report.batches,
-		bench.WithTypes(types...), bench.WithDefaultsOnly(), bench.WithDuration(f.duration), showMeasuring(status))
+		bench.WithTypes(types...), bench.WithoutLevels(), bench.WithDuration(f.duration), showMeasuring(status))
 	if err != nil {
 		return err
 	}
@@ -127,21 +126,35 @@ func (r demoReport) text() string {
 	}
 	fmt.Fprintf(&out, "%s\nA stock franz-go client read back every byte, and so did kpress.\n\n", trips.render(0))
 
-	speeds := newTable("<<<>>>")
-	speeds.row("CODEC", "", "PROVIDER", "KPRESS", "FRANZ-GO", "")
-	for _, t := range r.RoundTrips {
-		theirs, ours := pair(r.Compress, t.Codec)
-		speeds.row(t.Codec.String(), "compress MB/s", ours.Provider, speedText(ours.Speed), speedText(theirs.Speed), multiple(ours.SpeedMultiple))
-		speeds.row("", "ratio", "", fmt.Sprintf("%.2f", ours.Ratio), fmt.Sprintf("%.2f", theirs.Ratio), multiple(ours.RatioMultiple))
-		theirs, ours = pair(r.Decompress, t.Codec)
-		speeds.row("", "decompress MB/s", ours.Provider, speedText(ours.Speed), speedText(theirs.Speed), multiple(ours.SpeedMultiple))
-	}
-	fmt.Fprintf(&out, "%s\nMB/s is for one core's CPU time, in the codec alone.\n%s", speeds.render(0), notesText(r.Notes))
+	fmt.Fprintf(&out, "%s\nMB/s is for one core's CPU time, in the codec alone. * is what kpress uses unless\nyou name a provider.\n%s",
+		r.speeds().render(0), notesText(r.Notes))
 	return out.String()
 }
 
-// pair returns franz-go's and kpress's results from a run of the defaults only.
-func pair(results []bench.Result, t codec.Type) (theirs, ours bench.Result) {
-	i := slices.IndexFunc(results, func(r bench.Result) bool { return r.Codec == t })
-	return results[i], results[i+1]
+// speeds has a row for each provider and measure, beside franz-go's figure.
+func (r demoReport) speeds() *table {
+	t := newTable("<<<>>>")
+	t.row("CODEC", "", "PROVIDER", "KPRESS", "FRANZ-GO", "")
+	speed := func(r bench.Result) (string, float64) { return speedText(r.Speed), r.SpeedMultiple }
+	ratio := func(r bench.Result) (string, float64) { return fmt.Sprintf("%.2f", r.Ratio), r.RatioMultiple }
+	for _, trip := range r.RoundTrips {
+		name := trip.Codec.String()
+		add := func(measure string, results []bench.Result, figure func(bench.Result) (string, float64)) {
+			results = slices.DeleteFunc(slices.Clone(results), func(r bench.Result) bool { return r.Codec != trip.Codec })
+			theirs, _ := figure(results[0])
+			for _, result := range results[1:] {
+				provider := result.Provider
+				if result.Default {
+					provider += " *"
+				}
+				ours, times := figure(result)
+				t.row(name, measure, provider, ours, theirs, multiple(times))
+				name, measure = "", ""
+			}
+		}
+		add("compress MB/s", r.Compress, speed)
+		add("ratio", r.Compress, ratio)
+		add("decompress MB/s", r.Decompress, speed)
+	}
+	return t
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kpress-go/kpress/bench"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
 	"github.com/kpress-go/kpress/internal/bench/workload"
@@ -31,7 +32,18 @@ func fakeCluster(t *testing.T, opts ...kfake.Opt) (*kfake.Cluster, *kgo.Client) 
 
 func TestDemoLabelsGeneratedData(t *testing.T) {
 	runLine(t, "", "demo", "--sample-size", "64KiB", "--duration", "0").expect(t,
-		"generated events", "embedded (kfake)", "read back every byte", "snappy compress MB/s go")
+		"generated events", "embedded (kfake)", "read back every byte", "snappy compress MB/s go *")
+}
+
+func TestDemoTimesEveryAvailableProvider(t *testing.T) {
+	var got bench.Report
+	runLine(t, "", "demo", "--json", "--sample-size", "64KiB", "--duration", "0").decode(t, &got)
+	for _, p := range codec.Providers() {
+		timed := func(r bench.Result) bool { return r.Codec == p.Type && r.Provider == p.Name && r.Speed > 0 }
+		if p.Available && (p.Compresses != slices.ContainsFunc(got.Compress, timed) || p.Decompresses != slices.ContainsFunc(got.Decompress, timed)) {
+			t.Errorf("%v: %s is not timed in each direction that it offers: %+v", p.Type, p.Name, got)
+		}
+	}
 }
 
 func TestDemoWithAMultiMegabyteLine(t *testing.T) {

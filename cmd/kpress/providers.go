@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,6 +52,7 @@ type providerRow struct {
 	MinDecompressSize byteSize   `json:"min_decompress_size,omitempty"`
 	Detail            string     `json:"detail,omitempty"`
 	Reason            string     `json:"reason,omitempty"`
+	Jobs              []jobRow   `json:"jobs,omitempty"`
 }
 
 func newProvidersCommand() *cobra.Command {
@@ -59,7 +61,8 @@ func newProvidersCommand() *cobra.Command {
 		Use:   "providers",
 		Short: "Show which providers this host uses, and why not the others",
 		Long: `Show each codec's providers, and what each does when none is named and no level
-is set. For one that is unavailable, show why and what would mend it.
+is set. For one that is unavailable, show why and what would mend it. A second
+table shows which batches each native provider takes, and why.
 
   chosen        is asked first
   fallback      gets the batches that those before it decline or fail on
@@ -98,11 +101,17 @@ func providerRows() ([]providerRow, error) {
 				continue
 			}
 			row := providerRow{Codec: t, Name: p.Name, Available: p.Available, BuiltIn: p.BuiltIn, Detail: p.Detail, Reason: p.Reason}
+			if p.Available {
+				row.Jobs = jobsOf(registeredProvider(t, p.Name))
+			}
 			if p.Available && p.Compresses {
-				row.Compress = roleIn(chains.Compress, p.Name, p.CompressPriority)
+				row.Compress = roleIn(chains.Compress, p.Name)
+				if row.Compress == roleOnRequest && slices.ContainsFunc(row.Jobs, jobRow.takesALevel) {
+					row.Compress = roleLevels
+				}
 			}
 			if p.Available && p.Decompresses {
-				row.Decompress = roleIn(chains.Decompress, p.Name, p.DecompressPriority)
+				row.Decompress = roleIn(chains.Decompress, p.Name)
 				row.MinDecompressSize = byteSize(p.MinDecompressSize)
 			}
 			rows = append(rows, row)
@@ -111,7 +120,7 @@ func providerRows() ([]providerRow, error) {
 	return rows, nil
 }
 
-func roleIn(chain []codec.ProviderStats, name string, priority int) role {
+func roleIn(chain []codec.ProviderStats, name string) role {
 	for i, link := range chain {
 		switch {
 		case link.Name == name && i == 0:
@@ -120,10 +129,12 @@ func roleIn(chain []codec.ProviderStats, name string, priority int) role {
 			return roleFallback
 		}
 	}
-	if priority < accel.PriorityPortable {
-		return roleOnRequest
-	}
-	return roleLevels
+	return roleOnRequest
+}
+
+func registeredProvider(t codec.Type, name string) accel.Provider {
+	all := accel.Registered(t)
+	return all[slices.IndexFunc(all, func(p accel.Provider) bool { return p.Name == name })]
 }
 
 func writeProviders(w io.Writer, rows []providerRow) error {
@@ -134,14 +145,11 @@ func writeProviders(w io.Writer, rows []providerRow) error {
 		if i > 0 && r.Codec == rows[i-1].Codec {
 			name = ""
 		}
-		if r.MinDecompressSize > 0 {
-			notes = strings.TrimPrefix(fmt.Sprintf("%s; decompresses only batches of %v or more (compressed) unless named", notes, r.MinDecompressSize), "; ")
-		}
 		if !r.Available {
 			notes = "unavailable: " + r.Reason
 		}
 		t.row(name, r.Name, orDash(string(r.Compress)), orDash(string(r.Decompress)), notes)
 	}
-	_, err := fmt.Fprintf(w, "%v\n\n%s", thisHost(), t.render(terminalWidth(w)))
+	_, err := fmt.Fprintf(w, "%v\n\n%s%s", thisHost(), t.render(terminalWidth(w)), jobsText(rows, terminalWidth(w)))
 	return err
 }
