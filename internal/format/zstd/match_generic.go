@@ -29,22 +29,24 @@ func (m *matcher) scanGeneric(c *cursor) {
 	}
 }
 
-// scanTable is the search in plain Go.
+// scanTable is the search in plain Go. It tries two positions and the latest
+// distance at a time, and takes the first that matches.
 func scanTable[E uint16 | uint32](m *matcher, table []E, c *cursor) {
 	src, origin, pos, anchor, p := c.src[:c.end:c.end], c.origin, c.pos, c.anchor, &m.parse
 	multiplier, shift := m.multiplier, m.hashShift&63
-	for pos+10 <= len(src) {
+	// visit records that v's bytes are at pos, and returns where they may have been before.
+	visit := func(v uint64, pos int) (from int) {
+		entry := &table[v*multiplier>>shift]
+		from, *entry = int(*entry)+origin, E(pos-origin)
+		return from
+	}
+	for pos+12 <= len(src) {
 		v := load64(src, pos)
-		first, second := &table[v*multiplier>>shift], &table[v>>8*multiplier>>shift]
-		from := int(*first) + origin
-		*first = E(pos - origin)
-		next := int(*second) + origin
-		*second = E(pos + 1 - origin)
-
-		distance := int(p.repeats[0])
+		from, next := visit(v, pos), visit(v>>8, pos+1)
+		ahead, distance := pos+3, int(p.repeats[0])
 		switch {
 		case load32(src, pos+2-distance) == uint32(v>>16):
-			pos += 2
+			pos, ahead = pos+2, 0
 		case load32(src, from) == uint32(v):
 			distance = pos - from
 		case load32(src, next) == uint32(v>>8):
@@ -62,9 +64,20 @@ func scanTable[E uint16 | uint32](m *matcher, table []E, c *cursor) {
 			continue
 		}
 		stop := matchEnd(src, pos+minMatch, distance)
-		pos -= min(bits.LeadingZeros64(load64(src, pos-8)^load64(src, pos-8-distance))/8, pos-anchor)
+
+		// A match that begins a little later is worth the literals if it reaches
+		// further: 2% on 16 KiB batches. A repeated distance is too cheap to give up.
+		if ahead != 0 && stop < len(src) {
+			if other := ahead - visit(load64(src, ahead), ahead); load32(src, stop-3) == load32(src, stop-3-other) {
+				if further := matchEnd(src, ahead, other); further > stop && further >= ahead+minMatch {
+					pos, distance, stop = ahead, other, further
+				}
+			}
+		}
+		pos -= min(bits.LeadingZeros64(load64(src, pos-margin)^load64(src, pos-margin-distance))/8, pos-anchor)
 
 		if n := pos - anchor; n <= 32 && anchor+32 <= len(src) {
+			// One wide copy beats a call, and what it adds is overwritten.
 			*(*[32]byte)(p.literals[uint16(p.literalCount):]) = [32]byte(src[anchor:])
 			p.literalCount += n
 		} else {
@@ -73,7 +86,7 @@ func scanTable[E uint16 | uint32](m *matcher, table []E, c *cursor) {
 		p.add(pos-anchor, stop-pos, uint32(distance))
 		pos, anchor = stop, stop
 		if pos+6 <= len(src) {
-			table[load64(src, pos-2)*multiplier>>shift] = E(pos - 2 - origin)
+			visit(load64(src, pos-2), pos-2)
 		}
 	}
 	c.pos, c.anchor = pos, anchor
