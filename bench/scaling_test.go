@@ -60,11 +60,11 @@ func together(b *testing.B, passes []pass) time.Duration {
 	return time.Since(start)
 }
 
-// BenchmarkLargeBatch reports the time for a byte in one 10 MiB batch over the
+// BenchmarkLargeBatch reports the time for a byte in one batch of about 16 MiB over the
 // time for the same records in 1 MiB batches. franz-go's figure shows how much
 // of any growth is the cache's.
 func BenchmarkLargeBatch(b *testing.B) {
-	const small, large = 1 << 20, 10 << 20
+	const small, large = 1 << 20, 15 << 20 // of keys and values
 	for _, typ := range allTypes {
 		b.Run("codec="+typ.String(), func(b *testing.B) {
 			eachData(b, func(b *testing.B, data []*workload.Workload) {
@@ -103,6 +103,6 @@ func joined(b *testing.B, data []*workload.Workload, size int) *workload.Workloa
 			}
 		}
 	}
-	b.Skip("needs 10 MiB of records")
+	b.Skip("needs 15 MiB of records")
 	return nil
 }
