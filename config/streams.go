@@ -25,6 +25,7 @@ type Streams struct {
 	ErrorPolicy        string        // errors.policy: "stop", "skip" or "dead_letter", which a DeadLetterTopic alone implies
 	DeadLetterTopic    string        // errors.dead.letter.queue.topic.name
 	OffsetResetAge     time.Duration // how far back "by_duration" starts
+	MaxPollInterval    time.Duration // max.poll.interval.ms
 }
 
 // Streams returns the settings of package streams.
@@ -41,6 +42,7 @@ func (c *Config) Streams() Streams {
 		ReplicationFactor:  get[int](c, "replication.factor"),
 		SessionTimeout:     get[time.Duration](consumer, "session.timeout.ms"),
 		HeartbeatInterval:  get[time.Duration](consumer, "heartbeat.interval.ms"),
+		MaxPollInterval:    get[time.Duration](consumer, "max.poll.interval.ms"),
 		TransactionTimeout: get[time.Duration](c.For(Producer), "transaction.timeout.ms"),
 		AutoOffsetReset:    get[string](consumer, "auto.offset.reset"),
 		ErrorPolicy:        get[string](c, "errors.policy"),

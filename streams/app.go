@@ -19,27 +19,8 @@ import (
 type App struct {
 	program  *program
 	started  atomic.Bool
-	running  atomic.Pointer[engine.Engine]
+	instance engine.Instance
 	counters engine.Counters
-}
-
-// Stats counts records since an instance was made, in sources and repartition topics
-// alike. All but Restored and Retried count only what has been committed.
-type Stats struct {
-	Processed    int64
-	Skipped      int64
-	DeadLettered int64
-	// Restored counts the changelog records replayed, for active and standby tasks.
-	Restored int64
-	// Late counts the records that came after a window of theirs had closed.
-	Late int64
-	// Future counts the records dated too far ahead: see [WithMaxTimeAhead].
-	Future int64
-	// Misplaced counts the records of tables whose keys belong in another partition:
-	// see [Topology.SetPartitioner].
-	Misplaced int64
-	// Retried counts the attempts that failed with a [Retryable] error.
-	Retried int64
 }
 
 // New checks a topology and its settings, without using the network or the disk.
@@ -86,14 +67,8 @@ func (a *App) Run(ctx context.Context) error {
 	if a.started.Swap(true) {
 		return errors.New("streams: Run was already called; make a new App")
 	}
-	e := engine.New(ctx, &a.program.settings.Config, a.program.plan)
-	a.running.Store(e)
-	defer a.running.Store(nil)
-	return exportError(e.Run())
+	return exportError(a.instance.Run(ctx, &a.program.settings.Config, a.program.plan))
 }
-
-// Stats returns the instance's counters.
-func (a *App) Stats() Stats { return Stats(a.counters.Load()) }
 
 // taskCount returns the number of tasks of a sub-topology, or 0 if that is not known.
 func (a *App) taskCount(sub int) int32 {

@@ -16,8 +16,10 @@ type Context struct {
 	timers map[AnyStore]*task.Timers
 }
 
-// Context returns a context that ends when the application stops. A record that
-// fails after that is not subject to the error policy, and is read again later.
+// Context returns a context that ends when the application stops, or after
+// max.poll.interval.ms. A record that fails after that is not subject to the error
+// policy, and is read again later. It has the values, such as a trace, that a client's
+// hook gave the record.
 func (c *Context) Context() context.Context { return c.task.Context() }
 
 // Task returns the id of the task.

@@ -29,7 +29,7 @@ type TopicPartition struct {
 // String returns "<topic>-<partition>".
 func (tp TopicPartition) String() string { return graph.TopicPartition(tp).String() }
 
-// A State is what a task or a thread is doing.
+// A State is what a task, a thread or an instance is doing.
 type State string
 
 const (
@@ -142,7 +142,7 @@ type view struct {
 }
 
 func (a *App) view() (v view, err error) {
-	if v.engine = a.running.Load(); v.engine == nil {
+	if v.engine = a.instance.Engine(); v.engine == nil {
 		return v, ErrNotRunning
 	}
 	v.plan = a.program.plan

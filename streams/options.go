@@ -99,8 +99,8 @@ func WithReplicationFactor(n int) Option { return func(s *settings) { s.Replicat
 func WithCommitInterval(d time.Duration) Option { return func(s *settings) { s.CommitInterval = d } }
 
 // WithTransactionTimeout sets transaction.timeout.ms. It must exceed the commit
-// interval plus the time that any one record takes. After a crash, the work waits
-// for up to this long. The default is 10 s.
+// interval. A record that takes longer makes its transaction fail, and runs again.
+// After a crash, the work waits for up to this long. The default is 10 s.
 func WithTransactionTimeout(d time.Duration) Option {
 	return func(s *settings) { s.TransactionTimeout = d }
 }
@@ -108,6 +108,11 @@ func WithTransactionTimeout(d time.Duration) Option {
 // WithSessionTimeout sets session.timeout.ms, after which a silent instance loses
 // its tasks. The default is 45 s.
 func WithSessionTimeout(d time.Duration) Option { return func(s *settings) { s.SessionTimeout = d } }
+
+// WithMaxPollInterval sets max.poll.interval.ms: how long your functions may take for
+// one record. After that their [Context.Context] ends, and the instance gives up all
+// its tasks until they return. The default is five minutes.
+func WithMaxPollInterval(d time.Duration) Option { return func(s *settings) { s.MaxPollInterval = d } }
 
 // WithPurgeInterval sets repartition.purge.interval.ms. The default is 30 s.
 func WithPurgeInterval(d time.Duration) Option { return func(s *settings) { s.PurgeInterval = d } }

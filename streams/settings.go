@@ -54,6 +54,8 @@ func (s *settings) declare(c *config.Config) []func() error {
 			"more than 0", atLeast(time.Nanosecond)),
 		setting("session.timeout.ms", &s.SessionTimeout, cmp.Or(file.SessionTimeout, 45*time.Second),
 			"100ms or more", atLeast(100*time.Millisecond)),
+		setting("max.poll.interval.ms", &s.MaxPollInterval, cmp.Or(file.MaxPollInterval, 5*time.Minute),
+			"100ms or more", atLeast(100*time.Millisecond)),
 		setting("heartbeat.interval.ms", &s.HeartbeatInterval, file.HeartbeatInterval,
 			"less than session.timeout.ms", func(d time.Duration) bool { return d < s.SessionTimeout }),
 		setting("transaction.timeout.ms", &s.TransactionTimeout, cmp.Or(file.TransactionTimeout, 10*time.Second),

@@ -55,7 +55,7 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 }
 
 // Stats returns the driver's counters.
-func (d *TestDriver) Stats() Stats { return Stats(d.stats) }
+func (d *TestDriver) Stats() Stats { return exportStats(d.stats) }
 
 // Now returns the driver's wall clock. It is the real one until AdvanceWallClock is
 // first called, and after that moves only by such calls.

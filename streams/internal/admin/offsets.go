@@ -52,6 +52,38 @@ func (a Client) FirstSince(ctx context.Context, tp graph.TopicPartition, t time.
 	return a.listOffset(ctx, tp, max(t.UnixMilli(), 0), true)
 }
 
+// CommittedEnds returns how far a reader of committed records can read in each
+// partition. It leaves out those for which it gets no answer.
+func (a Client) CommittedEnds(ctx context.Context, partitions []graph.TopicPartition) map[graph.TopicPartition]int64 {
+	byTopic := map[string][]kmsg.ListOffsetsRequestTopicPartition{}
+	for _, tp := range partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = tp.Partition, latest
+		byTopic[tp.Topic] = append(byTopic[tp.Topic], p)
+	}
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel = 1
+	for topic, partitions := range byTopic {
+		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: partitions})
+	}
+	if len(req.Topics) == 0 {
+		return nil
+	}
+	resp, _ := Request[*kmsg.ListOffsetsResponse](ctx, a.client, req) // one broker may fail and others answer
+	if resp == nil {
+		return nil
+	}
+	ends := map[graph.TopicPartition]int64{}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 {
+				ends[graph.TopicPartition{Topic: t.Topic, Partition: p.Partition}] = p.Offset
+			}
+		}
+	}
+	return ends
+}
+
 var errEmptyResponse = errors.New("the broker's response lacks the partition")
 
 func (a Client) listOffset(ctx context.Context, tp graph.TopicPartition, timestamp int64, committedOnly bool) (int64, error) {

@@ -43,6 +43,8 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 		if err != nil {
 			return err
 		}
+		a.positions = append(a.positions, r.cfg.Counters.track(in.TP, false, in.Position, in.End))
+		defer r.cfg.Counters.untrack(in.TP)
 		if meta != nil && !r.topics.isCurrent(in.Topic, *meta) {
 			outdated = append(outdated, in)
 		}

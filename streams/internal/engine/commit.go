@@ -45,6 +45,7 @@ func (th *thread) commit() {
 	if len(offsets) == 0 && len(changed) == 0 {
 		return
 	}
+	began := th.cfg.Now()
 	if err := th.commitToKafka(offsets, changed); err != nil {
 		th.rollback(fmt.Errorf("committing: %w", err))
 		return
@@ -70,8 +71,7 @@ func (th *thread) commit() {
 		a.Committed()
 	}
 	th.forgetSlowSteps()
-	th.cfg.Counters.Add(th.uncommitted)
-	th.uncommitted = task.Stats{}
+	th.cfg.Counters.addCommit(th.takeUncommitted(), th.cfg.Now().Sub(began))
 	for a, why := range failed {
 		th.remove(a, why)
 	}
@@ -97,7 +97,7 @@ func (th *thread) commitToKafka(offsets []admin.Offset, changed []*changes) erro
 	var arena task.Arena
 	for _, c := range changed {
 		writes := c.part.Writes()
-		for i, write := range writes {
+		for i, write := range c.part.InLogOrder() {
 			r := arena.NewRecord([]byte(write.Key), nil)
 			r.Topic, r.Partition, r.Value, r.Timestamp = c.part.spec.Changelog, c.task.Partition, write.Value, write.Timestamp
 			th.timestamps.fit(r)

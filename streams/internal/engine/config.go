@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,7 +20,7 @@ type Config struct {
 	ExactlyOnce                                      bool
 	CommitInterval, PurgeInterval                    time.Duration
 	SessionTimeout, HeartbeatInterval                time.Duration
-	TransactionTimeout                               time.Duration
+	TransactionTimeout, MaxPollInterval              time.Duration
 	OffsetReset                                      string
 
 	// These make the clients.
@@ -31,28 +30,9 @@ type Config struct {
 	Partitioner kgo.Partitioner
 	NewClient   func(role string, opts []kgo.Opt) (*kgo.Client, error)
 
-	// Counters receives the counts of the work that has been committed.
 	Counters *Counters
+	// OnStateChange may be nil.
+	OnStateChange func(from, to string)
 
 	clientLog, fetchErrorLog task.Throttle
-}
-
-// Counters are an instance's totals. They are safe for concurrent use.
-type Counters struct {
-	mu    sync.Mutex
-	stats task.Stats
-}
-
-// Add adds to the totals.
-func (c *Counters) Add(more task.Stats) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.stats.Add(more)
-}
-
-// Load returns the totals.
-func (c *Counters) Load() task.Stats {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.stats
 }

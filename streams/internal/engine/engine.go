@@ -32,6 +32,8 @@ type Engine struct {
 	cfg  *Config
 	plan *graph.Plan
 	life *lifecycle
+	// changed is called when the instance's state may have changed.
+	changed func()
 
 	dir         *state.Dir // nil without a store on disk
 	admin       admin.Client
@@ -40,6 +42,8 @@ type Engine struct {
 	purger      *purger
 	threads     []*thread
 	cancelGroup context.CancelFunc
+	// running are the threads, once they have been started.
+	running []*thread
 
 	workers, runnerWorkers sync.WaitGroup
 
@@ -50,18 +54,31 @@ type Engine struct {
 	runners  map[assign.Task]*runner
 }
 
-// New returns an engine that will run until ctx ends.
-func New(ctx context.Context, cfg *Config, plan *graph.Plan) *Engine {
-	return &Engine{cfg: cfg, plan: plan, life: newLifecycle(ctx), runners: map[assign.Task]*runner{}}
+func newEngine(ctx context.Context, cfg *Config, plan *graph.Plan, changed func()) *Engine {
+	return &Engine{cfg: cfg, plan: plan, life: newLifecycle(ctx), changed: changed, runners: map[assign.Task]*runner{}}
 }
 
-// Run works until the context ends or something fails, then commits and leaves the group.
-func (e *Engine) Run() error {
+// errUnstuck reports an engine that stopped for a function which has since returned.
+var errUnstuck = errors.New("the function has returned")
+
+// run works until ctx ends or something fails, then commits and leaves the group.
+func (e *Engine) run(ctx context.Context) error {
 	if err := e.start(); err != nil && e.life.ctx.Err() == nil {
 		e.life.fail(err)
 	}
 	<-e.life.ctx.Done()
-	e.stop()
+	e.changed()
+	patience := stopTimeout
+	if errors.Is(e.life.failure(), graph.ErrTopics) {
+		patience = leaveTimeout // a commit that involves a deleted topic would wait in vain
+	}
+	time.AfterFunc(patience, e.life.cancelIO)
+	e.awaitThreads()
+	e.leave()
+	if e.life.stuck() != nil {
+		return e.closeWhenUnstuck(ctx)
+	}
+	e.close()
 	return e.life.failure()
 }
 
@@ -83,7 +100,7 @@ func (e *Engine) start() error {
 	e.member = group.NewMember(e.life.ctx, e.life.io, group.Config{
 		Plan: e.plan, Instance: e.instance, Admin: e.admin, Logger: e.cfg.Logger,
 		Standbys: e.cfg.Standbys, ReplicationFactor: e.cfg.ReplicationFactor, TopicSettings: e.cfg.Properties.TopicSettings(),
-		NewTask: e.newRunner, NewProcessID: e.newProcessID, Fail: e.life.fail,
+		NewTask: e.newRunner, NewProcessID: e.newProcessID, Changed: e.changed, Fail: e.life.fail,
 	})
 	e.mu.Unlock()
 	for i := range e.cfg.Threads {
@@ -93,10 +110,14 @@ func (e *Engine) start() error {
 	}
 	for _, th := range e.threads {
 		e.workers.Go(th.run)
+		e.workers.Go(th.watch)
 		e.workers.Go(th.restorer.run)
 	}
+	e.running = e.threads
 	e.workers.Go(func() { e.purger.run(e.life.ctx, e.cfg.PurgeInterval) })
 	e.workers.Go(e.watchTopics)
+	e.workers.Go(func() { e.cfg.Counters.measureRate(e.life.ctx) })
+	e.workers.Go(func() { e.cfg.Counters.watchEnds(e.life.ctx, e.admin, e.topics.interval()) })
 	e.findState()
 	return e.join()
 }
@@ -167,7 +188,7 @@ func (e *Engine) addThread(index int) (err error) {
 	newPoller := func() poller { return poller{cfg: e.cfg, life: e.life, mailbox: newMailbox()} }
 	th := &thread{
 		poller: newPoller(), name: ThreadName(e.instance, index), member: e.member, purger: e.purger,
-		timestamps: e.timestamps, slowSteps: map[assign.Task]slowStep{},
+		timestamps: e.timestamps, abandoned: make(chan struct{}), slowSteps: map[assign.Task]slowStep{},
 		restorer: &restorer{poller: newPoller(), admin: e.admin, replays: map[graph.TopicPartition]*replay{}},
 		newWriter: func() (*writer, error) {
 			instance, _ := e.Assignment()
@@ -189,7 +210,7 @@ func (e *Engine) newRunner(id assign.Task) group.Task {
 	defer e.mu.Unlock()
 	r := &runner{
 		cfg: e.cfg, life: e.life, admin: e.admin, topics: e.topics, member: e.member, threads: e.threads, dir: e.dir,
-		id: id, sub: e.plan.Subs[id.Sub], endRole: func() {},
+		id: id, sub: e.plan.Subs[id.Sub], endRole: func() {}, changed: e.changed,
 	}
 	e.runners[id] = r
 	if e.life.ctx.Err() == nil {
@@ -243,15 +264,10 @@ func (e *Engine) join() error {
 	return nil
 }
 
-func (e *Engine) stop() {
+// close saves the stores and closes the clients, once the threads have ended.
+func (e *Engine) close() {
 	defer e.life.cancelIO()
-	patience := stopTimeout
-	if errors.Is(e.life.failure(), graph.ErrTopics) {
-		patience = leaveTimeout // a commit that involves a deleted topic would wait in vain
-	}
-	defer time.AfterFunc(patience, e.life.cancelIO).Stop()
 	e.workers.Wait()
-	e.leave()
 	e.runnerWorkers.Wait()
 
 	if client := e.admin.Kafka(); client != nil {

@@ -21,12 +21,17 @@ type lifecycle struct {
 	ctx, io          context.Context
 	cancel, cancelIO context.CancelFunc
 
+	// failed is closed with the first error.
+	failed chan struct{}
+
 	mu  sync.Mutex
 	err error
+	// stuckErr names a function that has not returned in time.
+	stuckErr error
 }
 
 func newLifecycle(ctx context.Context) *lifecycle {
-	l := new(lifecycle)
+	l := &lifecycle{failed: make(chan struct{})}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	l.io, l.cancelIO = context.WithCancel(context.WithoutCancel(ctx))
 	return l
@@ -38,6 +43,7 @@ func (l *lifecycle) fail(err error) {
 	defer l.mu.Unlock()
 	if l.err == nil {
 		l.err = err
+		close(l.failed)
 	}
 	l.cancel()
 }
@@ -46,4 +52,19 @@ func (l *lifecycle) failure() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.err
+}
+
+// giveUp stops the engine for a function that is stuck. That is no failure, since
+// the function may yet return.
+func (l *lifecycle) giveUp(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stuckErr = err
+	l.cancel()
+}
+
+func (l *lifecycle) stuck() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stuckErr
 }

@@ -30,7 +30,8 @@ type replay struct {
 
 	reached bool
 	// checked is where the replay was at the last look for a stall.
-	checked int64
+	checked  int64
+	position *position
 	// events gets nil when the end is reached, and an error if the replay fails.
 	events chan<- error
 }
@@ -47,6 +48,10 @@ func (r *restorer) read(ctx context.Context, replays []*replay, reached func() (
 	}
 	if behind == 0 && !reached() {
 		return nil
+	}
+	for _, p := range replays {
+		p.position = r.cfg.Counters.track(p.tp, true, p.from, p.end)
+		defer r.cfg.Counters.untrack(p.tp)
 	}
 	r.mailbox.call(func() {
 		for _, p := range replays {
@@ -113,6 +118,7 @@ func (r *restorer) skipGaps(ctx context.Context, replays []*replay) {
 
 func (r *restorer) advance(p *replay, records []*kgo.Record, next int64) {
 	p.from = next
+	p.position.next.Store(next)
 	if err := p.apply(records, next); err != nil {
 		r.fail(p, err)
 	} else if !p.reached && next >= p.end {
@@ -137,6 +143,7 @@ func (r *restorer) run() {
 		r.mailbox.serve()
 		r.poll(func(tp graph.TopicPartition, fetched kgo.FetchPartition) {
 			if p, n := r.replays[tp], len(fetched.Records); p != nil && n > 0 {
+				p.position.sawEnd(fetched.LastStableOffset)
 				r.advance(p, fetched.Records, fetched.Records[n-1].Offset+1)
 			}
 			// A log that was cut short no longer matches the store.

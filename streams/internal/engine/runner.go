@@ -29,6 +29,7 @@ type runner struct {
 	topics  *knownTopics
 	member  *group.Member
 	threads []*thread
+	changed func()
 	dir     *state.Dir // nil without a store on disk
 
 	id     assign.Task
@@ -83,6 +84,7 @@ func (r *runner) setServing(kind group.Kind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.serving, r.readable = kind, r.stores
+	r.changed()
 }
 
 // status reports whether the task is ready in its role, and if so its stores.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -30,6 +31,8 @@ type activeTask struct {
 	stores  []*store
 	session int
 	topics  *knownTopics
+	// positions shows others how far each input has been read.
+	positions []*position
 	// removed receives why the thread stopped running the task.
 	removed chan error
 }
@@ -37,8 +40,9 @@ type activeTask struct {
 // An input is a partition that a thread reads.
 type input struct {
 	*task.Input
-	owner  *activeTask
-	paused bool
+	owner    *activeTask
+	position *position
+	paused   bool
 }
 
 // A thread is a goroutine that processes the records of its active tasks, and
@@ -58,9 +62,16 @@ type thread struct {
 	// commitTimer is set while there is something to commit.
 	commitTimer *time.Timer
 	uncommitted task.Stats
+	counted     int64 // records of uncommitted that countHandled has seen
 	// slowSteps have made transactions time out, and overdue may do so to the open one.
 	slowSteps map[assign.Task]slowStep
 	overdue   *overdueStep
+
+	// current and turns tell the watchdog whose turn it is. It closes abandoned when
+	// nobody should wait for the thread any more.
+	current   atomic.Pointer[activeTask]
+	turns     atomic.Int64
+	abandoned chan struct{}
 }
 
 // runTask runs a on the thread until ctx ends, and then commits its work. It returns
@@ -92,9 +103,9 @@ func (th *thread) add(a *activeTask) {
 		th.rollback(group.ErrNotOwner)
 	}
 	th.tasks = append(th.tasks, a)
-	for _, in := range a.Inputs {
+	for i, in := range a.Inputs {
 		in.Clear()
-		th.inputs[in.TP] = &input{Input: in, owner: a}
+		th.inputs[in.TP] = &input{Input: in, owner: a, position: a.positions[i]}
 		consumePartition(th.client, in.TP, in.Position)
 	}
 	if a.NeedsCommit() {
@@ -170,6 +181,7 @@ func (th *thread) fetch() {
 		}
 		if in := th.inputs[tp]; in != nil && len(fetched.Records) > 0 {
 			in.End = fetched.LastStableOffset
+			in.position.sawEnd(in.End)
 			in.Push(fetched.Records)
 		}
 	})
@@ -200,29 +212,15 @@ func (th *thread) relocate(tp graph.TopicPartition, why error) {
 func (th *thread) process() (busy bool) {
 	cached := 0
 	for _, a := range th.tasks {
-		for n := 0; n < turn && a.Ready(); n++ {
-			progress := a.progress()
-			if th.mustCommitBefore(a, progress) {
-				th.rotate(slices.Index(th.tasks, a))
-				th.commit()
-				return true
-			}
-			th.scheduleCommit() // before the step, as it may begin a transaction
-			out, err := a.Step(&th.uncommitted)
-			if err != nil {
-				th.processFailed(a, err)
-				return true
-			}
-			for _, r := range out {
-				th.writer.send(r)
-			}
-			busy = true
-			// A slow processor must not hold up a commit or a stop.
-			if th.mailbox.pending.Load() {
-				th.noteIfSlow(a, progress)
-				break
-			}
+		steps, interrupted := th.takeTurn(a)
+		th.countHandled()
+		for i, in := range a.Inputs {
+			a.positions[i].next.Store(in.Position)
 		}
+		if interrupted {
+			return true
+		}
+		busy = busy || steps > 0
 		if a.NeedsCommit() {
 			th.scheduleCommit() // transaction markers alone move a position too
 		}
@@ -240,6 +238,36 @@ func (th *thread) process() (busy bool) {
 		return true
 	}
 	return busy
+}
+
+// takeTurn steps a task. interrupted means that the thread's tasks may have changed.
+func (th *thread) takeTurn(a *activeTask) (steps int, interrupted bool) {
+	th.current.Store(a)
+	th.turns.Add(1)
+	for steps < turn && a.Ready() {
+		progress := a.progress()
+		if th.mustCommitBefore(a, progress) {
+			th.rotate(slices.Index(th.tasks, a))
+			th.commit()
+			return steps, true
+		}
+		th.scheduleCommit() // before the step, as it may begin a transaction
+		out, err := a.Step(&th.uncommitted)
+		if err != nil {
+			th.processFailed(a, err)
+			return steps, true
+		}
+		for _, r := range out {
+			th.writer.send(r)
+		}
+		steps++
+		// A slow processor must not hold up a commit or a stop.
+		if th.mailbox.pending.Load() {
+			th.noteIfSlow(a, progress)
+			break
+		}
+	}
+	return steps, false
 }
 
 // rotate gives the next turn to the task at index i.
@@ -275,7 +303,8 @@ func (th *thread) cancelCommit() {
 // settles the old one's transaction.
 func (th *thread) rollback(cause error) {
 	th.cancelCommit()
-	th.uncommitted = task.Stats{}
+	th.cfg.Counters.rollbacks.Add(1)
+	th.takeUncommitted()
 	if th.writer != nil {
 		th.blameSlowStep()
 		th.writer.close()

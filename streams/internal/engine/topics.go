@@ -84,12 +84,15 @@ func (k *knownTopics) gone(topic, what string) error {
 		graph.ErrTopics, topic, what)
 }
 
+func (k *knownTopics) interval() time.Duration {
+	maxAge, _ := k.admin.Kafka().OptValue(kgo.MetadataMaxAge).(time.Duration)
+	return min(cmp.Or(maxAge, watchInterval), watchInterval)
+}
+
 // watch tells member when a source has grown. It returns nil when ctx ends, and
 // an error when a topic is gone.
 func (k *knownTopics) watch(ctx context.Context, member *group.Member) error {
-	maxAge, _ := k.admin.Kafka().OptValue(kgo.MetadataMaxAge).(time.Duration)
-	interval := min(cmp.Or(maxAge, watchInterval), watchInterval)
-	names := slices.Sorted(maps.Keys(k.topics))
+	interval, names := k.interval(), slices.Sorted(maps.Keys(k.topics))
 	for {
 		select {
 		case <-ctx.Done():

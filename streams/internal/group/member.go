@@ -35,6 +35,8 @@ type Config struct {
 	NewTask func(assign.Task) Task
 	// NewProcessID returns an id to replace one that another instance has too.
 	NewProcessID func() string
+	// Changed is called, with the lock held, when the assignment changes.
+	Changed func()
 	// Fail stops the application.
 	Fail func(error)
 }
@@ -169,6 +171,7 @@ func (m *Member) ParseSyncAssignment(data []byte) (map[string][]int32, error) {
 	m.assignment, m.joining = a, false
 	m.cfg.Logger.Info("streams: assigned", "active", taskIDs(m.assignment.Own().Active), "standby", taskIDs(m.assignment.Own().Standby), "instances", len(a.Shares))
 	m.assignTasks()
+	m.cfg.Changed()
 	m.renameIfCopied()
 	m.rejoinIfDue()
 	return map[string][]int32{}, nil
@@ -262,6 +265,7 @@ func (m *Member) endSession() {
 	m.session++
 	m.assignment = assign.Assignment{}
 	clear(m.held)
+	m.cfg.Changed()
 }
 
 // expire ends a session that the broker no longer knows.

@@ -36,13 +36,15 @@ type head struct {
 	err   error
 }
 
-func (in *Input) readHead() {
+func (t *Task) readHead(in *Input) {
 	if in.Timestamp == nil {
 		in.head = head{known: true, time: in.queue[0].Timestamp.UnixMilli()}
 		return
 	}
 	in.head = head{known: true, time: NoTime}
+	t.running.Store(in.queue[0])
 	defer func() {
+		t.running.Store(nil)
 		if v := recover(); v != nil {
 			in.head.err = panicError(v)
 		}
@@ -96,7 +98,7 @@ func (t *Task) nextInput() *Input {
 			continue
 		}
 		if !in.head.known {
-			in.readHead()
+			t.readHead(in)
 		}
 		if best == nil || in.before(best) {
 			best = in

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,7 +49,7 @@ type Config struct {
 	badRecordLog, futureLog, retryLog Throttle
 }
 
-// Stats counts records. It has the fields of streams.Stats.
+// Stats counts records. streams.Stats describes the fields.
 type Stats struct {
 	Processed    int64
 	Skipped      int64
@@ -104,6 +105,9 @@ type Task struct {
 	idleOffset int64
 	// fired means that a schedule has taken a step since the last commit.
 	fired bool
+
+	// running is set during a call of the user's functions.
+	running atomic.Pointer[kgo.Record]
 
 	// The rest belongs to the current step.
 	record *kgo.Record
@@ -264,7 +268,9 @@ func (t *Task) begin(r *kgo.Record) {
 }
 
 func (t *Task) call(f func(*kgo.Record)) {
+	t.running.Store(t.record)
 	defer func() {
+		t.running.Store(nil)
 		if v := recover(); v != nil {
 			t.OK(panicError(v))
 		}
@@ -293,8 +299,38 @@ func (t *Task) undo(stats *Stats) error {
 	return t.applyErrorPolicy(stats)
 }
 
-// Context ends when the application stops.
-func (t *Task) Context() context.Context { return t.ctx }
+// Running returns the record that the user's functions are working on, or nil. Any
+// goroutine may call it, and read the record's position.
+func (t *Task) Running() *kgo.Record { return t.running.Load() }
+
+// Context ends when the application stops. It has the values of the record's context.
+func (t *Task) Context() context.Context {
+	if values := t.recordValues(); values != nil {
+		return withValues{t.ctx, values}
+	}
+	return t.ctx
+}
+
+// recordValues returns the values, such as a trace, that a client's hook has given the
+// step's record, or nil. That context never ends, since an output would fail with it.
+func (t *Task) recordValues() context.Context {
+	if t.record == nil || t.record.Context == nil {
+		return nil
+	}
+	return context.WithoutCancel(t.record.Context)
+}
+
+type withValues struct {
+	context.Context
+	values context.Context
+}
+
+func (c withValues) Value(key any) any {
+	if v := c.values.Value(key); v != nil {
+		return v
+	}
+	return c.Context.Value(key)
+}
 
 // Record returns the input of the current step. For a step of a schedule it is made
 // up, and its offset is -1.
@@ -325,6 +361,7 @@ func (t *Task) Send(topic string, key, value []byte, timestamp time.Time, header
 func (t *Task) send(topic string, key, value []byte, timestamp time.Time, headers []kgo.RecordHeader) *kgo.Record {
 	r := t.arena.NewRecord(key, value)
 	r.Topic, r.Partition, r.Timestamp, r.Headers = topic, partition.Any, timestamp, headers
+	r.Context = t.recordValues()
 	t.out = append(t.out, r)
 	return r
 }
