@@ -34,7 +34,7 @@ func newSettings(opts []Option) *settings {
 			opt(s)
 		}
 	}
-	s.config = cmp.Or(s.config, &config.Config{})
+	s.config = cmp.Or(s.config, &config.Config{}).For(config.Producer)
 	s.logger = cmp.Or(s.logger, slog.Default())
 	if d, ok := s.config.DeliveryTimeout(); ok && s.deliveryTimeout == nil {
 		s.deliveryTimeout = &d
@@ -45,7 +45,8 @@ func newSettings(opts []Option) *settings {
 	return s
 }
 
-// WithConfig takes settings from a .properties file or the environment.
+// WithConfig takes settings from a .properties file or the environment. Keys with
+// the prefix "producer." win over those without.
 func WithConfig(c *config.Config) Option {
 	return func(s *settings) { s.config = c }
 }

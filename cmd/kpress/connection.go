@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/config"
@@ -20,24 +22,40 @@ const connectTimeout = 20 * time.Second
 
 // A connection holds the flags that say how to reach a cluster.
 type connection struct {
-	brokers []string
-	file    string
+	brokers    []string
+	file       string
+	properties []string // each KEY=VALUE
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&c.brokers, "brokers", nil, "`HOST:PORT` of brokers, with commas between; overrides bootstrap.servers")
-	cmd.Flags().StringVar(&c.file, "config", "", "Kafka client .properties `FILE`: brokers, TLS, SASL and more")
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&c.brokers, "brokers", "b", nil, "`HOST:PORT` of brokers, with commas between; also --bootstrap-server")
+	flags.StringVarP(&c.file, "config", "F", "", "Kafka client .properties `FILE`: brokers, TLS, SASL and more")
+	flags.StringArrayVarP(&c.properties, "property", "X", nil, "a `KEY=VALUE` setting that overrides the file; may be repeated")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "bootstrap-server" { // as in Kafka's own tools
+			return "brokers"
+		}
+		return pflag.NormalizedName(name)
+	})
 }
 
-// given reports whether either flag was used, even with an empty value.
+// given reports whether any of the flags was used, even with an empty value.
 func (*connection) given(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("brokers") || cmd.Flags().Changed("config")
+	return slices.ContainsFunc([]string{"brokers", "config", "property"}, cmd.Flags().Changed)
 }
 
-// load reads the file, then the environment, then --brokers and overrides. It
-// prints any warnings, and fails unless some broker is named.
+// load reads the file, then the environment, then -X, then --brokers and
+// overrides. It prints any warnings, and fails unless some broker is named.
 func (c *connection) load(cmd *cobra.Command, overrides map[string]string) (*config.Config, error) {
 	settings := map[string]string{}
+	for i, property := range c.properties {
+		key, value, ok := strings.Cut(property, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return nil, usagef("-X number %d is not KEY=VALUE", i+1) // its text may be a password
+		}
+		settings[key] = value
+	}
 	maps.Copy(settings, overrides)
 	// An empty flag is most often an unset shell variable. Passing over it
 	// could reach the wrong cluster, or the right one without TLS.

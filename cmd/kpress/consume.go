@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/config"
 )
 
 type consumeFlags struct {
@@ -22,37 +24,40 @@ type consumeFlags struct {
 	group      string
 	maxRecords int
 	exitAtEnd  bool
-	json       bool
+
+	nullMarkerGiven bool
 }
 
 func newConsumeCommand() *cobra.Command {
 	var f consumeFlags
 	cmd := &cobra.Command{
-		Use:   "consume --topic TOPIC",
+		Use:   "consume --topic TOPIC...",
 		Short: "Print a topic's records",
 		Long: `Print each record's value on a line of its own, from the start of the topic,
 and wait for more until Ctrl-C. Values are written byte for byte, except that a
-terminal gets control characters quoted. Use --json for values that hold line
-ends or are not text.
+terminal gets control characters quoted. Use --json for nulls, for values that
+hold line ends or are not text, and to copy a topic with "produce --json".
 
 No group is joined and no offset is committed without --group, even if the
 file sets group.id.`,
 		Example: `  kpress consume --brokers localhost:9092 --topic events --exit-at-end > events.jsonl
-  kpress consume --config client.properties --topic orders --from -10 --json`,
+  kpress consume --config client.properties --topic orders --from -10 --json
+  kpress consume -b localhost:9092 -t orders -t refunds --from 2h -e`,
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
 	f.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.topic, "topic", "", "`TOPIC` to read")
-	flags.Int32Var(&f.partition, "partition", 0, "read only partition `N`")
-	flags.StringVar(&f.from, "from", "start", "`WHERE` to begin in each partition: start, end, an offset, or -N for N before the end")
-	flags.StringVar(&f.group, "group", "", "read as a member of `GROUP`, from its offsets, and commit what is printed")
+	flags.StringArrayVarP(&f.topics, "topic", "t", nil, "`TOPIC` to read; may be repeated, or hold several with commas between")
+	flags.Int32VarP(&f.partition, "partition", "p", 0, "read only partition `N`")
+	flags.StringVarP(&f.from, "from", "o", "start", "`WHERE` to begin in each partition: "+startPointForms)
+	flags.StringVarP(&f.group, "group", "G", "", "read as a member of `GROUP`, from its offsets, and commit what is printed")
 	flags.IntVarP(&f.maxRecords, "max-records", "n", 0, "exit after `N` records")
-	flags.BoolVarP(&f.exitAtEnd, "exit-at-end", "e", false, "exit after the records that the topic holds now")
-	flags.StringVar(&f.keySeparator, "key-separator", "", "print each key and `TEXT` before the value; \\t is a tab")
+	flags.IntVarP(&f.maxRecords, "count", "c", 0, "exit after `N` records, as --max-records")
+	flags.BoolVarP(&f.exitAtEnd, "exit-at-end", "e", false, "exit after the records that the topics hold now")
+	flags.StringVarP(&f.keySeparator, "key-separator", "K", "", "print each key and `TEXT` before the value; \\t is a tab")
 	flags.StringVar(&f.nullMarker, "null-marker", "null", "print a null key or value as `TEXT`")
-	flags.BoolVar(&f.json, "json", false, "print each record as a JSON object, with its position, time and headers")
+	flags.BoolVarP(&f.json, "json", "J", false, "print each record as a JSON object, with its position, time and headers")
 	cobra.CheckErr(cmd.MarkFlagRequired("topic"))
 	cmd.MarkFlagsMutuallyExclusive("group", "partition")
 	cmd.MarkFlagsMutuallyExclusive("group", "exit-at-end")
@@ -60,36 +65,20 @@ file sets group.id.`,
 	return cmd
 }
 
-// A startPoint is where to begin: an offset, or a distance from the end.
-type startPoint struct {
-	offset  int64
-	fromEnd bool
-}
-
-func (f *consumeFlags) startPoint() (startPoint, error) {
-	n, err := strconv.ParseInt(f.from, 10, 64)
-	switch {
-	case f.from == "start" || f.from == "end":
-		return startPoint{fromEnd: f.from == "end"}, nil
-	case err != nil:
-		return startPoint{}, usagef("--from %q is not start, end or a whole number", f.from)
-	case f.group != "":
-		return startPoint{}, usagef("with --group, --from is start or end, for partitions with no committed offset")
-	default:
-		return startPoint{n, n < 0}, nil
-	}
-}
-
 func (f *consumeFlags) run(cmd *cobra.Command, _ []string) error {
 	given := cmd.Flags().Changed
+	f.topics = slices.Compact(slices.Sorted(strings.SplitSeq(strings.Join(f.topics, ","), ",")))
+	f.nullMarkerGiven = given("null-marker")
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	from, err := f.startPoint()
+	from, err := parseStartPoint(f.from, time.Now())
 	switch {
 	case err != nil:
 		return err
-	case given("max-records") && f.maxRecords < 1:
+	case f.group != "" && (from.offset != 0 || !from.time.IsZero()):
+		return usagef("with --group, --from is start or end, for partitions with no committed offset")
+	case (given("max-records") || given("count")) && f.maxRecords < 1:
 		return usagef("--max-records must be at least 1")
 	case given("group") && f.group == "":
 		return usagef("--group is empty")
@@ -105,6 +94,7 @@ func (f *consumeFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	cfg = cfg.For(config.Consumer)
 	status := newStatusLine(cmd.ErrOrStderr())
 	codecs, err := cfg.Codecs(codec.WithLogger(status.logger()))
 	if err != nil {
@@ -128,23 +118,31 @@ func (f *consumeFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	defer client.CloseAllowingRebalance()
 
-	job := &consumeJob{flags: f, client: client, printer: newRecordPrinter(cmd.OutOrStdout(), f), status: status}
-	if job.unread, err = listSpans(ctx, client, f.topic, from); err != nil {
-		return err
-	}
-	if given("partition") {
-		if err := job.unread.keepOnly(f.partition); err != nil {
+	job := &consumeJob{flags: f, client: client, out: cmd.OutOrStdout(), status: status, unread: topicSpans{}}
+	job.printer = newRecordPrinter(job.out, f)
+	for _, topic := range f.topics {
+		if job.unread[topic], err = listSpans(ctx, client, topic, from); err != nil {
 			return err
 		}
+		if given("partition") {
+			if err := job.unread[topic].keepOnly(f.partition); err != nil {
+				return err
+			}
+		}
 	}
-	if f.group != "" {
-		client.AddConsumeTopics(f.topic)
-	} else {
-		client.AddConsumePartitions(job.unread.offsets())
+	for topic, spans := range job.unread {
+		if f.group != "" {
+			client.AddConsumeTopics(topic)
+		} else {
+			client.AddConsumePartitions(spans.offsets())
+		}
 	}
 
 	err = job.run(ctx)
-	status.println(fmt.Sprintf("consumed %s from %s", count(job.printed, "record"), printable(f.topic)))
+	if warning := job.printer.warning(); warning != "" {
+		status.println(warning)
+	}
+	status.println(fmt.Sprintf("consumed %s from %s", count(job.printed, "record"), printable(strings.Join(f.topics, ", "))))
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && !f.exitAtEnd && f.maxRecords == 0 {
 		return nil // Ctrl-C is the only way to end it
 	}
@@ -155,9 +153,10 @@ func (f *consumeFlags) run(cmd *cobra.Command, _ []string) error {
 type consumeJob struct {
 	flags   *consumeFlags
 	client  *kgo.Client
+	out     io.Writer
 	printer *recordPrinter
 	status  *statusLine
-	unread  *spans // kept up only for --exit-at-end
+	unread  topicSpans // kept up only for --exit-at-end
 	printed int
 }
 
@@ -179,8 +178,23 @@ func (j *consumeJob) run(ctx context.Context) error {
 		if err := j.fetchError(fetches); err != nil {
 			return err
 		}
-		if j.flags.exitAtEnd && fetches.Empty() {
-			if err := j.unread.skipGaps(ctx, j.client); err != nil {
+		if fetches.Empty() {
+			if err := j.whileIdle(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// whileIdle looks for the reasons why no record will ever be printed.
+func (j *consumeJob) whileIdle(ctx context.Context) error {
+	if readerIsGone(j.out) {
+		return errReaderGone
+	}
+	for _, spans := range j.unread {
+		if j.flags.exitAtEnd && !spans.empty() {
+			if err := spans.skipGaps(ctx, j.client); err != nil {
 				return err
 			}
 		}
@@ -191,10 +205,10 @@ func (j *consumeJob) run(ctx context.Context) error {
 func (j *consumeJob) print(ctx context.Context, fetches kgo.Fetches) error {
 	var handled []*kgo.Record
 	for r := range fetches.RecordsAll() {
-		if j.full() {
+		if j.full() || ctx.Err() != nil {
 			break
 		}
-		if j.flags.exitAtEnd && !j.unread.advance(r) {
+		if j.flags.exitAtEnd && !j.unread[r.Topic].advance(r) {
 			continue
 		}
 		if j.flags.group != "" {

@@ -2,12 +2,15 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
-	"time"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kpress-go/kpress/cmd/kpress/internal/jsonrecord"
 )
 
 // A recordPrinter writes records in the form that the flags ask for. Errors
@@ -18,6 +21,8 @@ type recordPrinter struct {
 	terminal bool
 	json     *json.Encoder
 	err      error
+
+	nulls, notOneLine int // what the lines cannot carry
 }
 
 func newRecordPrinter(w io.Writer, flags *consumeFlags) *recordPrinter {
@@ -29,22 +34,34 @@ func newRecordPrinter(w io.Writer, flags *consumeFlags) *recordPrinter {
 
 func (p *recordPrinter) print(r *kgo.Record) {
 	if p.flags.json {
-		if err := p.json.Encode(newJSONRecord(r)); err != nil {
+		if err := p.json.Encode(jsonrecord.From(r)); err != nil {
 			p.err = err
 		}
 		return
 	}
+	broken := hasLineEnd(r.Value)
 	if p.flags.keySeparator != "" {
 		p.field(r.Key)
 		_, _ = p.out.WriteString(p.flags.keySeparator)
+		broken = broken || hasLineEnd(r.Key)
+	} else if r.Value != nil && len(bytes.TrimLeft(r.Value, " \t")) == 0 {
+		broken = true
+	}
+	if broken {
+		p.notOneLine++
 	}
 	p.field(r.Value)
 	_ = p.out.WriteByte('\n')
 }
 
+func hasLineEnd(data []byte) bool {
+	return bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0
+}
+
 func (p *recordPrinter) field(data []byte) {
 	switch {
 	case data == nil:
+		p.nulls++
 		_, _ = p.out.WriteString(p.flags.nullMarker)
 	case p.terminal:
 		_, _ = p.out.WriteString(printable(string(data)))
@@ -60,41 +77,18 @@ func (p *recordPrinter) flush() error {
 	return p.err
 }
 
-type jsonRecord struct {
-	Topic     string       `json:"topic"`
-	Partition int32        `json:"partition"`
-	Offset    int64        `json:"offset"`
-	Timestamp string       `json:"timestamp"`
-	Key       any          `json:"key"`
-	Value     any          `json:"value"`
-	Headers   []jsonHeader `json:"headers,omitempty"`
-}
-
-type jsonHeader struct {
-	Key   string `json:"key"`
-	Value any    `json:"value"`
-}
-
-func newJSONRecord(r *kgo.Record) jsonRecord {
-	out := jsonRecord{
-		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-		Timestamp: r.Timestamp.UTC().Format(time.RFC3339Nano),
-		Key:       jsonBytes(r.Key), Value: jsonBytes(r.Value),
+// warning tells of the records printed so far that produce would not read back
+// as they were. It is empty if there are none.
+func (p *recordPrinter) warning() string {
+	var lost []string
+	if p.nulls > 0 && !p.flags.nullMarkerGiven {
+		lost = append(lost, fmt.Sprintf("%s printed as the text %q", count(p.nulls, "null"), p.flags.nullMarker))
 	}
-	for _, h := range r.Headers {
-		out.Headers = append(out.Headers, jsonHeader{h.Key, jsonBytes(h.Value)})
+	if p.notOneLine > 0 {
+		lost = append(lost, count(p.notOneLine, "record")+" printed as a blank line or as several lines")
 	}
-	return out
-}
-
-// jsonBytes returns null, a string, or {"base64": ...} for bytes that are not UTF-8.
-func jsonBytes(data []byte) any {
-	switch {
-	case data == nil:
-		return nil
-	case utf8.Valid(data):
-		return string(data)
-	default:
-		return map[string][]byte{"base64": data}
+	if lost == nil || p.terminal {
+		return ""
 	}
+	return "kpress: warning: " + strings.Join(lost, ", and ") + "; for an exact copy, give --json to consume and to produce"
 }

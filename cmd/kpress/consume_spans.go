@@ -26,6 +26,18 @@ func isolationOf(client *kgo.Client) int8 {
 	return level
 }
 
+// topicSpans are the spans of each topic that is read.
+type topicSpans map[string]*spans
+
+func (t topicSpans) empty() bool {
+	for _, s := range t {
+		if !s.empty() {
+			return false
+		}
+	}
+	return true
+}
+
 // listSpans returns the offsets from a starting point to the topic's present end.
 func listSpans(ctx context.Context, client *kgo.Client, topic string, from startPoint) (*spans, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
@@ -37,7 +49,14 @@ func listSpans(ctx context.Context, client *kgo.Client, topic string, from start
 	}
 	starts, startsErr := admin.ListStartOffsets(ctx, topic)
 	ends, endsErr := listEnds(ctx, topic)
-	switch err := cmp.Or(startsErr, endsErr, starts.Error(), ends.Error()); {
+	var (
+		atTime    kadm.ListedOffsets
+		atTimeErr error
+	)
+	if !from.time.IsZero() {
+		atTime, atTimeErr = admin.ListOffsetsAfterMilli(ctx, max(from.time.UnixMilli(), 0), topic)
+	}
+	switch err := cmp.Or(startsErr, endsErr, atTimeErr, starts.Error(), ends.Error(), atTime.Error()); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return nil, fmt.Errorf("topic %s does not exist", printable(topic))
 	case err != nil:
@@ -49,6 +68,8 @@ func listSpans(ctx context.Context, client *kgo.Client, topic string, from start
 		next := from.offset
 		if from.fromEnd {
 			next += end.Offset
+		} else if listed, ok := atTime.Lookup(topic, partition); ok {
+			next = listed.Offset
 		}
 		s.partitions[partition] = &span{min(max(next, starts[topic][partition].Offset), end.Offset), end.Offset}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +38,34 @@ func TestConsumeRanges(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.wantConsumed("4\n", "-e")
+}
+
+func TestConsumeFromATime(t *testing.T) {
+	f := newTopicFixture(t)
+	f.write(&kgo.Record{Partition: 1, Value: []byte("1970"), Timestamp: time.UnixMilli(5)})
+	f.write(&kgo.Record{Value: []byte("2001"), Timestamp: time.UnixMilli(1e12)})
+	f.write(&kgo.Record{Value: []byte("lately"), Timestamp: time.Now().Add(-time.Hour)})
+	for from, want := range map[string]string{
+		"2001-09-09T01:46:40Z": "2001\nlately\n", "2001-09-09 03:46+02:00": "2001\nlately\n", "s@1000000000000": "2001\nlately\n",
+		"2001-09-09T01:46:40.001Z": "lately\n", "2h": "lately\n", "-90m": "lately\n", "30m": "",
+	} {
+		f.wantConsumed(want, "-e", "--from", from)
+	}
+	f.wantConsumed("1970\n", "-e", "-p", "1", "--from", "1900-01-01T00:00:00Z")
+	runLine(t, "", f.args("consume", "--from", "2001-09-09")...).reports(t, exitUsage, "no time zone", "2001-09-09T00:00:00Z")
+	runLine(t, "", f.args("consume", "--from", "2h", "--group", "g")...).reports(t, exitUsage, "with --group")
+}
+
+func TestConsumeSeveralTopics(t *testing.T) {
+	f := newTopicFixture(t, kfake.SeedTopics(1, "u", "v"))
+	f.write(&kgo.Record{Topic: "t", Value: []byte("a")}, &kgo.Record{Topic: "u", Value: []byte("b")}, &kgo.Record{Topic: "v", Value: []byte("c")})
+	for _, args := range [][]string{{"-e", "-t", "u", "-t", "v"}, {"-e", "-t", "v,u,t"}, {"-n", "3", "-G", "g", "-t", "u,v"}} {
+		o := runLine(t, "", f.args("consume", args...)...)
+		if got := slices.Sorted(strings.FieldsSeq(o.stdout)); o.status != 0 || !slices.Equal(got, []string{"a", "b", "c"}) {
+			t.Errorf("%q: got %+v", args, o)
+		}
+	}
+	runLine(t, "", f.args("consume", "-t", "")...).reports(t, exitUsage, "--topic is empty")
 }
 
 func TestConsumeErrors(t *testing.T) {

@@ -21,6 +21,7 @@ const (
 	exitFailure     = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitBrokenPipe  = 141 // as a shell reports death by SIGPIPE
 )
 
 // A usageError is a fault in the command line.
@@ -32,6 +33,8 @@ func main() {
 	// The first signal lets the command finish cleanly; a second one kills it.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	// A write to a closed pipe then fails, where it would kill us before we leave a group.
+	signal.Ignore(syscall.SIGPIPE)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -40,8 +43,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root := newRootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(newOutput(ctx, stdout))
+	root.SetErr(newOutput(ctx, stderr))
 
 	// Whatever fails before a command starts is a fault in the command line.
 	started := false
@@ -55,7 +58,9 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	switch {
 	case err == nil:
 		return 0
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+	case errors.Is(err, errReaderGone):
+		return exitBrokenPipe
+	case errors.Is(err, errOutputStuck), ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		root.PrintErrln("kpress: interrupted")
 		return exitInterrupted
 	case !started || errors.As(err, new(usageError)):

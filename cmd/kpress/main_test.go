@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // An outcome is what a command line printed and returned.
@@ -19,7 +20,9 @@ type outcome struct {
 func runLine(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	status := execute(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute) // consume may wait for ever
+	defer cancel()
+	status := execute(ctx, args, strings.NewReader(stdin), &stdout, &stderr)
 	return outcome{status, stdout.String(), stderr.String()}
 }
 

@@ -1,22 +1,22 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/lines"
+	"github.com/kpress-go/kpress/internal/sendgate"
 	"github.com/kpress-go/kpress/producer"
 	"github.com/kpress-go/kpress/serde"
 )
@@ -25,21 +25,24 @@ type produceFlags struct {
 	connection
 	topicFlags
 	compression string
+	headers     []string
+	repartition bool
 }
 
 // topicFlags are the flags that produce and consume share.
 type topicFlags struct {
-	topic        string
+	topics       []string
 	partition    int32
 	keySeparator string
 	nullMarker   string
+	json         bool
 }
 
 // check also reads the \t that a shell makes hard to type.
 func (f *topicFlags) check(cmd *cobra.Command) error {
 	f.keySeparator = strings.ReplaceAll(f.keySeparator, `\t`, "\t")
 	switch {
-	case f.topic == "":
+	case slices.Contains(f.topics, ""):
 		return usagef("--topic is empty")
 	case f.partition < 0:
 		return usagef("--partition is negative")
@@ -49,35 +52,60 @@ func (f *topicFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
+// lastTopic returns the last --topic, if any, for a command that takes one.
+func lastTopic(cmd *cobra.Command, topics []string) string {
+	if len(topics) == 0 {
+		return ""
+	}
+	last := topics[len(topics)-1]
+	if len(topics) > 1 {
+		cmd.PrintErrf("kpress: warning: %s takes one topic, and uses the last: %s\n", cmd.Name(), printable(last))
+	}
+	return last
+}
+
 func newProduceCommand() *cobra.Command {
 	var f produceFlags
 	cmd := &cobra.Command{
 		Use:   "produce --topic TOPIC [FILE...]",
 		Short: "Send lines to a topic",
 		Long: `Send each line of the files, or of standard input, as one record. The file "-" is
-standard input. Blank lines are passed over.
+standard input. Blank lines are passed over. With --json, each line is a record
+as "consume --json" prints it, so that a pipe copies a topic exactly.
 
-A line that is too large, or lacks the key separator, is reported and the rest
-are sent. Any other failure stops the reading. The exit status is 1 if any
-record was not acknowledged. Ctrl-C stops the reading and sends what is
-buffered, with exit status 130; a second Ctrl-C quits at once.`,
+A line that is too large or malformed is reported and the rest are sent. Any
+other failure stops the reading. The exit status is 1 if any record was not
+acknowledged. Ctrl-C stops the reading and sends what is buffered, with exit
+status 130; a second Ctrl-C quits at once.`,
 		Example: `  kpress produce --brokers localhost:9092 --topic events --compression zstd events.jsonl
-  printf 'alice:tea\n' | kpress produce --config client.properties --topic orders --key-separator :`,
+  printf 'alice:tea\n' | kpress produce --config client.properties --topic orders --key-separator :
+  kpress consume -b old:9092 -t orders -e --json | kpress produce -b new:9092 -t orders --json`,
 		RunE: f.run,
 	}
 	f.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.topic, "topic", "", "`TOPIC` to send to")
-	flags.Int32Var(&f.partition, "partition", 0, "send to partition `N`, whatever the key")
-	flags.StringVar(&f.keySeparator, "key-separator", "", "split each line into key and value at the first `TEXT`; \\t is a tab")
+	flags.StringArrayVarP(&f.topics, "topic", "t", nil, "`TOPIC` to send to")
+	flags.Int32VarP(&f.partition, "partition", "p", 0, "send to partition `N`, whatever the key")
+	flags.StringVarP(&f.keySeparator, "key-separator", "K", "", "split each line into key and value at the first `TEXT`; \\t is a tab")
 	flags.StringVar(&f.nullMarker, "null-marker", "", "send a key or value that equals `TEXT` as null")
-	flags.StringVar(&f.compression, "compression", "", "`CODEC` in place of compression.type: none, gzip, snappy, lz4 or zstd")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add the header `NAME=VALUE` to each record; NAME alone is null; may be repeated")
+	flags.StringVarP(&f.compression, "compression", "z", "", "`CODEC` in place of compression.type: none, gzip, snappy, lz4 or zstd")
+	flags.BoolVarP(&f.json, "json", "J", false, "read each line as a JSON record, with its key, headers, time and partition")
+	flags.BoolVar(&f.repartition, "repartition", false, "with --json, place records by their keys, not in the partitions that they name")
 	cobra.CheckErr(cmd.MarkFlagRequired("topic"))
+	cmd.MarkFlagsMutuallyExclusive("json", "key-separator")
+	cmd.MarkFlagsMutuallyExclusive("json", "null-marker")
+	cmd.MarkFlagsMutuallyExclusive("partition", "repartition")
 	return cmd
 }
 
 func (f *produceFlags) run(cmd *cobra.Command, files []string) error {
 	if err := f.check(cmd); err != nil {
+		return err
+	}
+	topic := lastTopic(cmd, f.topics)
+	parser, err := newLineParser(cmd, f, topic)
+	if err != nil {
 		return err
 	}
 	overrides := map[string]string{}
@@ -101,20 +129,15 @@ func (f *produceFlags) run(cmd *cobra.Command, files []string) error {
 		}
 	}
 
-	job := &produceJob{
-		flags:      f,
-		to:         producer.Topic(f.topic),
-		markNulls:  cmd.Flags().Changed("null-marker"),
-		statusLine: newStatusLine(cmd.ErrOrStderr()),
-	}
-	if cmd.Flags().Changed("partition") {
-		job.to = job.to.Partition(f.partition)
-	}
+	job := &produceJob{parser: parser, statusLine: newStatusLine(cmd.ErrOrStderr())}
 	ctx, cancel := context.WithTimeout(cmd.Context(), connectTimeout)
 	defer cancel()
 	job.producer, err = producer.New(ctx, serde.Bytes(), serde.Bytes(), producer.WithConfig(cfg), producer.WithLogger(job.logger()))
 	if err != nil {
 		return err
+	}
+	if parser.keepPartitions {
+		parser.countPartitions(ctx, job.producer.Client(), topic, job.println)
 	}
 	return job.run(cmd.Context(), files, cmd.InOrStdin())
 }
@@ -141,10 +164,8 @@ func checkReadable(name string) error {
 
 // A produceJob is one run of produce.
 type produceJob struct {
-	flags     *produceFlags
-	to        producer.Target
-	markNulls bool
-	producer  *producer.Producer[[]byte, []byte]
+	parser   *lineParser
+	producer *producer.Producer[[]byte, []byte]
 	*statusLine
 
 	stopReading context.CancelFunc
@@ -192,7 +213,7 @@ func (j *produceJob) run(parent context.Context, files []string, stdin io.Reader
 	closeErr := j.producer.Close(context.WithoutCancel(parent))
 	stopProgress()
 	j.println(fmt.Sprintf("produced %s (%s) to %s in %.1f s%s", count(j.acknowledged, "record"), megabytes(j.bytes),
-		printable(j.to.String()), time.Since(start).Seconds(), describeCompression(j.producer.Codecs().Producer())))
+		printable(j.parser.to.String()), time.Since(start).Seconds(), describeCompression(j.producer.Codecs().Producer())))
 	if readErr != nil && last.line > 0 {
 		j.println("stopped reading after " + last.String())
 	}
@@ -242,8 +263,6 @@ func (j *produceJob) sendFile(ctx context.Context, name string, in io.Reader) er
 	}
 }
 
-var errNoSeparator = errors.New("the line has no key separator")
-
 // sendLine fails only if ctx has ended, and the line was not sent.
 func (j *produceJob) sendLine(ctx context.Context, at position, line []byte) error {
 	j.sending.Lock()
@@ -251,18 +270,14 @@ func (j *produceJob) sendLine(ctx context.Context, at position, line []byte) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	record := producer.Record[[]byte, []byte]{Value: line}
-	if separator := j.flags.keySeparator; separator != "" {
-		var found bool
-		if record.Key, record.Value, found = bytes.Cut(line, []byte(separator)); !found {
-			j.last = at
-			j.note(at, 0, errNoSeparator)
-			return nil
-		}
+	to, record, err := j.parser.parse(line)
+	if err != nil {
+		j.last = at
+		j.note(at, 0, malformedLine{err})
+		return nil
 	}
-	record.Key, record.Value = j.unmark(record.Key), j.unmark(record.Value)
 
-	h := j.producer.Send(ctx, j.to, record)
+	h := j.producer.Send(ctx, to, record)
 	if ctx.Err() != nil {
 		select {
 		case <-h.Done():
@@ -278,12 +293,8 @@ func (j *produceJob) sendLine(ctx context.Context, at position, line []byte) err
 	return nil
 }
 
-func (j *produceJob) unmark(data []byte) []byte {
-	if j.markNulls && string(data) == j.flags.nullMarker {
-		return nil
-	}
-	return data
-}
+// A malformedLine is the error of a line that is no record.
+type malformedLine struct{ error }
 
 // note counts a line's outcome.
 func (j *produceJob) note(at position, size int, err error) {
@@ -297,7 +308,7 @@ func (j *produceJob) note(at position, size int, err error) {
 	}
 	j.failed++
 	switch {
-	case !errors.Is(err, errNoSeparator) && !errors.Is(err, kerr.MessageTooLarge):
+	case !errors.As(err, new(malformedLine)) && !errors.Is(err, producer.ErrInvalidRecord) && !sendgate.IsTooLarge(err):
 		if j.fatal == nil {
 			j.fatal = fmt.Errorf("%v: %w", at, err)
 			j.stopReading()

@@ -78,6 +78,16 @@ func TestProduceGoesOnPastABadLine(t *testing.T) {
 	f.wantConsumed("1\n2\n", "-e")
 }
 
+func TestProduceNamesOnlyTheLineThatIsTooLong(t *testing.T) {
+	f := newTopicFixture(t, kfake.BrokerConfigs(map[string]string{"message.max.bytes": "131072"}))
+	short := strings.Repeat("short\n", 10)
+	o := runLine(t, short+strings.Repeat("x", 200_000)+"\n"+short, f.args("produce", toFirst...)...)
+	if o.reports(t, exitFailure, "stdin:11: producer: a record of 200000 bytes", "1 of 21 records"); strings.Count(o.stderr, "stdin:") != 1 {
+		t.Errorf("other lines are named in %q", o.stderr)
+	}
+	f.wantConsumed(short+short, "-e")
+}
+
 func TestProduceFailsBeforeSending(t *testing.T) {
 	f := newTopicFixture(t)
 	good := tempFile(t, "good", "line\n")

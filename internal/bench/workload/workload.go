@@ -42,8 +42,12 @@ func FromValues(values [][]byte) *Workload {
 	return w
 }
 
+// MaxRecords is the most records in a sample of size bytes. A Record takes 80
+// bytes however little it holds, so 16 MiB of one-byte records would take gigabytes.
+func MaxRecords(size int) int { return max(size/32, 1<<16) }
+
 // Read returns r's lines as records with no keys. If limit is positive, it
-// stops once they hold that many bytes.
+// stops once they hold that many bytes, or number [MaxRecords].
 func Read(name string, r io.Reader, limit int) (*Workload, error) {
 	w := &Workload{Name: name}
 	in := lines.NewReader(r)
@@ -54,7 +58,7 @@ func Read(name string, r io.Reader, limit int) (*Workload, error) {
 			return nil, fmt.Errorf("%s: no records: it is empty, or every line is blank", name)
 		case errors.Is(err, io.EOF):
 			return w, nil
-		case limit > 0 && size >= limit:
+		case limit > 0 && (size >= limit || len(w.Records) >= MaxRecords(limit)):
 			w.Partial = true
 			return w, nil
 		case err != nil:

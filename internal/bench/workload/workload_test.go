@@ -83,6 +83,13 @@ func TestReadLimit(t *testing.T) {
 	}
 }
 
+func TestReadLimitsTinyRecords(t *testing.T) {
+	w, err := Read("in", strings.NewReader(strings.Repeat("a\n", 1<<20)), 4<<20)
+	if err != nil || len(w.Records) != 1<<17 || !w.Partial {
+		t.Errorf("got %d records, %v", len(w.Records), err)
+	}
+}
+
 func TestCorpus(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("KPRESS_CORPUS", dir)
