@@ -11,16 +11,28 @@ const (
 // A leaf holds a symbol's count above the symbol, so leaves sort by count.
 type leaf uint64
 
-const symbolBits = 16
-
-func (l leaf) count() uint32 { return uint32(l >> symbolBits) }
+const (
+	symbolBits    = 16
+	smallAlphabet = 32
+)
 
 // CodeLengths fills lengths with a Huffman code for counts in which no code is
 // longer than limit. Symbols that do not occur get none, except that there are
 // always two codes or more, because some readers refuse an incomplete code.
 // The counts must add up to less than 1<<32 - 1.
 func CodeLengths(lengths []uint8, counts []uint32, limit int) {
-	var found, sorted [maxSymbols + 1]leaf
+	// Clearing the larger arrays would be much of a small alphabet's cost.
+	if len(counts) < smallAlphabet {
+		var found, sorted [smallAlphabet]leaf
+		codeLengths(lengths, counts, limit, found[:], sorted[:])
+	} else {
+		var found, sorted [maxSymbols + 1]leaf
+		codeLengths(lengths, counts, limit, found[:], sorted[:])
+	}
+}
+
+// codeLengths works in found and sorted, which are longer than counts.
+func codeLengths(lengths []uint8, counts []uint32, limit int, found, sorted []leaf) {
 	n := 0
 	for sym, count := range counts {
 		// No branch: which symbols occur cannot be predicted.
@@ -34,7 +46,7 @@ func CodeLengths(lengths []uint8, counts []uint32, limit int) {
 		}
 	}
 	sortLeaves(sorted[:n], found[:n])
-	perLength := leavesPerDepth(&sorted, n, limit)
+	perLength := leavesPerDepth(sorted[:n+1], found[:n], limit)
 
 	clear(lengths)
 	leaves := sorted[:n]
@@ -48,20 +60,18 @@ func CodeLengths(lengths []uint8, counts []uint32, limit int) {
 }
 
 // bucket grows with l's count: it is the exponent of count+1 as a float, and the
-// first four bits of its mantissa. Counts up to 31 get a bucket each.
-func (l leaf) bucket() uint32 {
-	const one = 127 << 4
-	return min(math.Float32bits(float32(int64(l>>symbolBits)+1))>>19-one, buckets-1) % buckets
+// first three bits of its mantissa. Counts under 16 get a bucket each.
+func (l leaf) bucket() uint8 {
+	const one = 127 << 3
+	return uint8(math.Float32bits(float32(int64(l>>symbolBits)+1))>>20 - one)
 }
-
-const buckets = 32 << 4
 
 // sortLeaves sorts leaves into sorted. A counting sort by bucket leaves little
 // for the insertion sort, and so mispredicts far less than a general sort.
 func sortLeaves(sorted, leaves []leaf) {
 	var (
-		starts  [buckets]uint16
-		largest uint32
+		starts  [256]uint16
+		largest uint8
 	)
 	for _, l := range leaves {
 		b := l.bucket()
@@ -69,7 +79,7 @@ func sortLeaves(sorted, leaves []leaf) {
 		largest = max(largest, b)
 	}
 	sum := uint16(0)
-	for b, n := range starts[:largest+1] {
+	for b, n := range starts[:int(largest)+1] {
 		starts[b] = sum
 		sum += n
 	}
@@ -85,28 +95,27 @@ func sortLeaves(sorted, leaves []leaf) {
 	}
 }
 
-// leavesPerDepth returns how many leaves a Huffman tree for the first n, which
-// are in order, has at each depth, down to limit.
-func leavesPerDepth(leaves *[maxSymbols + 1]leaf, n, limit int) (perDepth [maxCodeLength + 2]int) {
-	// Inner nodes are made in order of weight, so they form a second sorted
-	// queue beside the leaves. Each queue ends with a weight that is never taken.
-	const never = math.MaxUint32
-	var (
-		sums [maxSymbols]uint32
-		// taken[i] is how many inner nodes are children of the nodes before i.
-		taken      [maxSymbols]uint16
-		next, node int
-	)
-	leaves[n] = never << symbolBits
+// leavesPerDepth returns how many leaves a Huffman tree has at each depth, down
+// to limit. leaves is in order, with a spare element at its end, and nodes is
+// scratch space for as many as there are leaves.
+func leavesPerDepth(leaves, nodes []leaf, limit int) (perDepth [maxCodeLength + 2]int) {
+	// Inner nodes are made in order of weight, so they form a second sorted queue
+	// beside the leaves. Each queue ends with a weight that is never taken. In
+	// place of a symbol, a node holds how many nodes were taken before it was made.
+	const never = math.MaxUint32 << symbolBits
+	n := len(nodes)
+	leaves[n] = never
+	var next, node int
 	for parent := range n - 1 {
-		taken[parent], sums[parent] = uint16(node), never
-		a, b := leaves[next].count(), sums[node]
-		isNode := int((uint64(b) - uint64(a)) >> 63)
+		nodes[parent] = never
+		taken := leaf(node)
+		a, b := leaves[next]>>symbolBits, nodes[node]>>symbolBits
+		isNode := int((b - a) >> 63)
 		next, node = next+1-isNode, node+isNode
-		c, d := leaves[next].count(), sums[node]
-		isNode = int((uint64(d) - uint64(c)) >> 63)
+		c, d := leaves[next]>>symbolBits, nodes[node]>>symbolBits
+		isNode = int((d - c) >> 63)
 		next, node = next+1-isNode, node+isNode
-		sums[parent] = min(a, b) + min(c, d)
+		nodes[parent] = (min(a, b)+min(c, d))<<symbolBits | taken
 	}
 
 	// The inner nodes of one depth lie side by side, and their children just
@@ -114,7 +123,7 @@ func leavesPerDepth(leaves *[maxSymbols + 1]leaf, n, limit int) (perDepth [maxCo
 	// would pass the limit, it splits the deepest leaf that still has room.
 	perDepth[1] = 2
 	for depth, end := 1, n-2; end > 0; depth++ {
-		start := int(taken[end])
+		start := int(uint16(nodes[end]))
 		if depth < limit {
 			perDepth[depth] -= end - start
 			perDepth[depth+1] = 2 * (end - start)

@@ -83,8 +83,7 @@ var fixedCode = sync.OnceValue(func() *Code {
 
 // build makes c the best code for h within the given limits on length.
 func (c *Code) build(h *Histogram, litLenLimit, distLimit int) {
-	// The header lists both alphabets as one, less the unused end of each.
-	var lengths [LitLenSymbols + DistSymbols]uint8
+	var lengths lengthList
 	litLen := lengths[:LitLenSymbols]
 	entropy.CodeLengths(litLen, h.LitLen[:], litLenLimit)
 	canonical(c.LitLen[:], litLen)
@@ -95,7 +94,7 @@ func (c *Code) build(h *Histogram, litLenLimit, distLimit int) {
 	canonical(c.Dist[:], dist)
 	dist = trimZeros(dist, 1)
 
-	c.writeHeader(lengths[:len(litLen)+len(dist)], len(litLen))
+	c.writeHeader(&lengths, len(litLen), len(dist))
 }
 
 func trimZeros(lengths []uint8, keep int) []uint8 {
@@ -103,78 +102,4 @@ func trimZeros(lengths []uint8, keep int) []uint8 {
 		lengths = lengths[:len(lengths)-1]
 	}
 	return lengths
-}
-
-// The alphabet in which a header lists code lengths: RFC 1951, 3.2.7.
-const (
-	repeatLast    = 16 // 3 to 6 times
-	fewZeros      = 17 // 3 to 10
-	manyZeros     = 18 // 11 to 138
-	headerSymbols = 19
-)
-
-var (
-	headerOrder     = [headerSymbols]uint8{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
-	headerExtraBits = [headerSymbols]uint8{repeatLast: 2, fewZeros: 3, manyZeros: 7}
-)
-
-type headerItem struct{ sym, extra uint8 }
-
-// writeHeader lists lengths, of which the first litLens are not distances.
-func (c *Code) writeHeader(lengths []uint8, litLens int) {
-	var buf [LitLenSymbols + DistSymbols]headerItem
-	items := appendRuns(buf[:0], lengths)
-
-	var (
-		counts          [headerSymbols]uint32
-		widths, ordered [headerSymbols]uint8
-		words           [headerSymbols]Codeword
-	)
-	for _, item := range items {
-		counts[item.sym]++
-	}
-	entropy.CodeLengths(widths[:], counts[:], 7)
-	canonical(words[:], widths[:])
-	for i, sym := range headerOrder {
-		ordered[i] = widths[sym]
-	}
-	listed := trimZeros(ordered[:], 4)
-
-	w := newBitWriter(c.header[:])
-	w.write(Codeword{dynamicBlock << 1, 3})
-	w.write(Codeword{uint32(litLens - firstLength), 5})
-	w.write(Codeword{uint32(len(lengths) - litLens - 1), 5})
-	w.write(Codeword{uint32(len(listed) - 4), 4})
-	for _, width := range listed {
-		w.write(Codeword{uint32(width), 3})
-	}
-	for _, item := range items {
-		word := words[item.sym]
-		w.write(Codeword{word.Bits | uint32(item.extra)<<word.Len, word.Len + headerExtraBits[item.sym]})
-	}
-	c.headerBits = w.Len()
-}
-
-// appendRuns appends lengths to items with their runs folded.
-func appendRuns(items []headerItem, lengths []uint8) []headerItem {
-	for i := 0; i < len(lengths); {
-		length, run := lengths[i], 1
-		for i+run < len(lengths) && lengths[i+run] == length && run < 138 {
-			run++
-		}
-		switch {
-		case length == 0 && run >= 11:
-			items = append(items, headerItem{manyZeros, uint8(run - 11)})
-		case length == 0 && run >= 3:
-			items = append(items, headerItem{fewZeros, uint8(run - 3)})
-		case run >= 3 && i > 0 && lengths[i-1] == length:
-			run = min(run, 6)
-			items = append(items, headerItem{repeatLast, uint8(run - 3)})
-		default:
-			run = 1
-			items = append(items, headerItem{length, 0})
-		}
-		i += run
-	}
-	return items
 }

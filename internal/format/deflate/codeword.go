@@ -12,10 +12,10 @@ type Codeword struct {
 func canonical(words []Codeword, lengths []uint8) {
 	// Gather the symbols that have a code without a branch, which would often be
 	// mispredicted.
-	var buf [512]uint16
+	var buf [LitLenSymbols + 2]uint16
 	count := uint(0)
 	for sym, n := range lengths {
-		buf[count%512] = uint16(sym)
+		buf[count] = uint16(sym)
 		count += (uint(n) + 255) >> 8
 	}
 	coded := buf[:count]

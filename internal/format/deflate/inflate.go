@@ -150,7 +150,7 @@ func (f *Inflater) readHeader(first bool) bool {
 	return true
 }
 
-// readLengths is the inverse of appendRuns. lengths must hold zeros.
+// readLengths is the inverse of foldRuns. lengths must hold zeros.
 func (r *bitReader) readLengths(lengths []uint8, table *[1 << headerIndexBits]entry, mask uint32) bool {
 	i := 0
 	for i < len(lengths) {

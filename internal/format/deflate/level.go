@@ -46,7 +46,7 @@ func (l Level) effortFor(batch []byte) effort {
 // looksLikeText reports whether three quarters of a sample of batch are printable
 // ASCII. Kafka's framing makes up the rest of a batch of text.
 func looksLikeText(batch []byte) bool {
-	samples := min(len(batch), 64+len(batch)/256, 1024)
+	samples := min(len(batch), 64+len(batch)/1024, 1024)
 	printable := 0
 	for i := range uint32(samples) {
 		// Steps of the golden ratio spread evenly, whatever the size of the records.

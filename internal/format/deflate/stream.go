@@ -68,19 +68,27 @@ func (s *stream) closeBlock() {
 	}
 }
 
+// From manyTokens on, the fixed code hardly ever beats a block's own.
+const manyTokens = 1024
+
 // writeBest writes content as the smallest kind of block: stored, under the
 // fixed code, or under a code of its own. h counts the symbols of its tokens.
 func (s *stream) writeBest(content []byte, tokens []token, h *Histogram) {
 	s.closeBlock()
 	s.own.code.build(h, maxCodeLength, maxCodeLength)
-	own, fixed := s.own.code.codedBits(h), fixedCode().codedBits(h)
-	if (min(own, fixed)+h.extraBits())/8 >= len(content)+storedHeaderSize {
-		s.writeStored(content)
-		return
+	t := &s.own
+	// Tokens average under 16 bits, so those of three bytes each beat storing.
+	if len(tokens) < manyTokens || 3*len(tokens) > len(content) {
+		own, fixed := t.code.codedBits(h), fixedCode().codedBits(h)
+		if (min(own, fixed)+h.extraBits())/8 >= len(content)+storedHeaderSize {
+			s.writeStored(content)
+			return
+		}
+		if fixed <= own {
+			t = fixedTable()
+		}
 	}
-	t := fixedTable()
-	if own < fixed {
-		t = &s.own
+	if t == &s.own {
 		t.fill()
 	}
 	s.useTable(t)
