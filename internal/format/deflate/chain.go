@@ -49,15 +49,11 @@ type chains struct {
 	links     [windowSize]uint16
 }
 
-// chainMultiplier is 2^32 over the golden ratio.
-const chainMultiplier = 0x9e3779b1
+// goldenRatio is 2^32 over the golden ratio. Its multiples spread evenly.
+const goldenRatio = 0x9e3779b1
 
-// tokenizeDeeply is tokenize with a search of hash chains.
-func (s *stream) tokenizeDeeply(batch []byte, start, end, count int, e effort) []token {
-	if s.chains == nil {
-		s.chains = new(chains)
-	}
-	m, c := &s.matcher, s.chains
+// tokenize is m.tokenize with a search of the chains.
+func (c *chains) tokenize(m *matcher, batch []byte, start, end, count int, e effort) []token {
 	if start == 0 {
 		hashBits := min(bits.Len(uint(end))+2, maxChainHashBits)
 		clear(c.heads[:1<<hashBits])
@@ -76,7 +72,7 @@ func (s *stream) tokenizeDeeply(batch []byte, start, end, count int, e effort) [
 
 // linkGeneric adds the positions from chunkSize up to end to their chains.
 func linkGeneric(m *matcher, c *chains, end int) {
-	multiplier, shift := uint32(chainMultiplier)<<(32-8*c.hashed), c.hashShift&31
+	multiplier, shift := uint32(goldenRatio)<<(32-8*c.hashed), c.hashShift&31
 	for pos := chunkSize; pos < end; pos++ {
 		head := &c.heads[m.load32(pos)*multiplier>>shift%(1<<maxChainHashBits)]
 		c.links[uint16(pos)], *head = *head, uint16(pos)

@@ -41,7 +41,7 @@ TEXT ·linkAVX2(SB), NOSPLIT, $0-24
 	MOVQ         m+0(FP), SI
 	MOVQ         c+8(FP), DI
 	MOVQ         end+16(FP), DX
-	MOVL         $const_chainMultiplier, BX
+	MOVL         $const_goldenRatio, BX
 	LZCNTL       chains_mask(DI), AX
 	SHLXL        AX, BX, BX
 	VMOVD        BX, X3

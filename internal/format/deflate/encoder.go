@@ -38,12 +38,15 @@ func (e *Encoder) Append(dst, src []byte) []byte {
 	for start, last := 0, false; !last; start += chunkSize {
 		end := start + min(chunkSize, len(src)-start)
 		last = end == len(src)
-		chunk, tokens := src[start:end], s.tokenize(src, start, end, 0, maxHashBits)
 
 		// A batch's short last chunk gets the table of a whole one, so that it can
 		// share the block before. It has too few symbols to be a sample.
 		judged := src[max(end-chunkSize, 0):end]
 		t, sample := e.learner.Choose(judged)
+		if t == nil && start == 0 && s.writeUnsearched(src, defaultTolerance) {
+			break
+		}
+		chunk, tokens := src[start:end], s.tokenize(src, start, end, 0, maxHashBits)
 		sample = sample && len(chunk) == len(judged)
 		if fewMatches := len(tokens) >= len(chunk)-len(chunk)/64; t == nil && fewMatches && learn.LooksLikeNoise(chunk) {
 			s.writeStored(chunk)
@@ -66,13 +69,8 @@ func (e *Encoder) Append(dst, src []byte) []byte {
 // tryTable writes a chunk's tokens under t, unless storing its bytes would take
 // less room. It reports whether it did.
 func (s *stream) tryTable(t *table, tokens []token, size int) bool {
-	w, open, lastBlock := s.w, s.open, s.lastBlock
+	before := s.mark()
 	s.useTable(t)
 	writeTokens(&s.w, t, tokens)
-	if s.w.Len()-w.Len() >= 8*(size+storedHeaderSize)-maxCodeLength {
-		s.w, s.open, s.lastBlock = w, open, lastBlock
-		return false
-	}
-	s.flush()
-	return true
+	return s.keepIfSmaller(before, size)
 }

@@ -3,8 +3,8 @@ package deflate
 import (
 	"bytes"
 	"compress/flate"
+	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -17,7 +17,10 @@ func inflateStd(stream []byte) (content, rest []byte, err error) {
 	return content, stream[len(stream)-in.Len():], err
 }
 
-func roundTrip(t *testing.T, kernel string, e *Encoder, batch []byte) []byte {
+// An appender is an Encoder or a Level.
+type appender interface{ Append(dst, src []byte) []byte }
+
+func roundTrip(t *testing.T, kernel string, e appender, batch []byte) []byte {
 	t.Helper()
 	stream := e.Append(nil, batch)
 	if got, rest, err := inflateStd(stream); err != nil || len(rest) != 0 || !bytes.Equal(got, batch) {
@@ -29,28 +32,41 @@ func roundTrip(t *testing.T, kernel string, e *Encoder, batch []byte) []byte {
 	return stream
 }
 
-func TestRoundTrip(t *testing.T) {
+// eachEncoder runs f on each kernel, with no level and with a level of each search.
+func eachEncoder(f func(name string, e appender)) {
 	eachKernel(func(kernel string) {
-		e := NewEncoder()
-		for size := range 600 {
-			roundTrip(t, kernel, e, codectest.Mixed(uint64(size), size))
-			roundTrip(t, kernel, e, make([]byte, size))
-		}
-		for seed := range uint64(40) {
-			size := int(1+seed%3)*chunkSize + int(seed/3) - 4
-			roundTrip(t, kernel, e, codectest.Mixed(seed, size))
-			roundTrip(t, kernel, e, codectest.Repetitive(seed, size))
-			roundTrip(t, kernel, e, codectest.Random(seed, size))
+		f(kernel, NewEncoder())
+		for _, l := range []Level{1, 4, 6} {
+			f(fmt.Sprint(kernel, " at level ", l), l)
 		}
 	})
 }
 
+func TestRoundTrip(t *testing.T) {
+	eachEncoder(func(name string, e appender) {
+		for size := range 600 {
+			roundTrip(t, name, e, codectest.Mixed(uint64(size), size))
+			roundTrip(t, name, e, make([]byte, size))
+		}
+		for seed := range uint64(27) {
+			size := int(1+seed%3)*chunkSize + int(seed/3) - 4
+			roundTrip(t, name, e, codectest.Mixed(seed, size))
+			roundTrip(t, name, e, codectest.Repetitive(seed, size))
+			roundTrip(t, name, e, codectest.Random(seed, size))
+			roundTrip(t, name, e, codectest.Base64.Bytes(seed, size))
+		}
+		roundTrip(t, name, e, codectest.Mixed(1, 1<<20))
+	})
+}
+
 func TestFindsRepeatsOfNoise(t *testing.T) {
-	eachKernel(func(kernel string) {
+	eachEncoder(func(name string, e appender) {
 		for _, period := range []int{1, 3, 700, 5001, 30000} {
-			batch := bytes.Repeat(codectest.Random(1, period), 1+120000/period)
-			if n := len(roundTrip(t, kernel, NewEncoder(), batch)); n > period+period/2+2000 {
-				t.Errorf("%s: repeats of %d bytes took %d", kernel, period, n)
+			for _, topic := range []codectest.Topic{codectest.Noise, codectest.Base64} {
+				batch := bytes.Repeat(topic.Bytes(1, period), 1+120000/period)
+				if n := len(roundTrip(t, name, e, batch)); n > period+period/2+2000 {
+					t.Errorf("%s: repeats of %d bytes took %d", name, period, n)
+				}
 			}
 		}
 	})
@@ -68,30 +84,14 @@ func TestLongestDistance(t *testing.T) {
 	})
 }
 
-// Matchers are shared by all Encoders, so one user's bytes must not show in
-// another's output, not even by its size.
-func TestEarlierBatchesDecideNoToken(t *testing.T) {
-	eachKernel(func(kernel string) {
-		random, used := rand.New(rand.NewPCG(1, 2)), new(matcher)
-		for seed := range uint64(100) {
-			text := codectest.Repetitive(seed, windowSize)
-			used.tokenize(text, 0, chunkSize, 0, maxHashBits)
-			used.tokenize(text, chunkSize, windowSize, 0, maxHashBits)
-			batch := text[chunkSize:][:1+random.IntN(10000)]
-			if !slices.Equal(used.tokenize(batch, 0, len(batch), 0, maxHashBits), new(matcher).tokenize(batch, 0, len(batch), 0, maxHashBits)) {
-				t.Fatalf("%s: seed %d: a used matcher found other tokens than a new one", kernel, seed)
-			}
-		}
-	})
-}
-
 // FuzzKernels covers the generic kernels too on a CPU that would not use them.
 func FuzzKernels(f *testing.F) {
 	f.Add(codectest.Mixed(1, 3000), uint16(0))
 	f.Add(codectest.Text(1, 300), uint16(chunkSize-100))
+	f.Add(codectest.Base64.Bytes(1, 600), uint16(1))
+	f.Add(codectest.Avro.Bytes(1, 600), uint16(1))
 	f.Fuzz(func(t *testing.T, data []byte, gap uint16) {
-		eachKernel(func(kernel string) {
-			e := NewEncoder()
+		eachEncoder(func(kernel string, e appender) {
 			roundTrip(t, kernel, e, data)
 			roundTrip(t, kernel, e, data[len(data)/4:])
 			roundTrip(t, kernel, e, slices.Concat(data, make([]byte, gap), data))

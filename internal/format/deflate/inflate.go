@@ -182,47 +182,54 @@ func (r *bitReader) readLengths(lengths []uint8, table *[1 << headerIndexBits]en
 
 // readCoded reads a block's symbols. It leaves the common ones to inflateFast.
 func (f *Inflater) readCoded(d *decoding) error {
-	r := &f.r
 	for {
 		inflateFast(f, d)
-
-		r.refill()
-		e := d.litLen[uint32(r.bits)&d.litLenMask]
-		if e&isLong != 0 {
-			e = d.litLenList.find(r.bits)
-		}
-		length := e.value(r.bits)
-		r.take(e.size())
-		switch {
-		case e&isInvalid != 0 || r.overrun():
-			return ErrRefused
-		case e&isEnd != 0:
-			return nil
-		case e&isLiteral != 0:
-			if err := f.reserve(1); err != nil {
-				return err
-			}
-			f.buf[f.n] = byte(e >> 16)
-			f.n++
-			continue
-		}
-
-		if e = d.dist[uint32(r.bits)&d.distMask]; e&isLong != 0 {
-			e = d.distList.find(r.bits)
-		}
-		distance := e.value(r.bits)
-		r.take(e.size())
-		if e&isInvalid != 0 || distance > f.n {
-			return ErrRefused
-		}
-		if err := f.reserve(length); err != nil {
+		if end, err := f.readSymbol(d); end || err != nil {
 			return err
 		}
-		// Where the match overlaps itself, each copy doubles what the next can use.
-		for from, end := f.n-distance, f.n+length; f.n < end; {
-			f.n += copy(f.buf[f.n:end], f.buf[from:f.n])
-		}
 	}
+}
+
+// readSymbol reads one literal, one match or the end of the block, with every check.
+func (f *Inflater) readSymbol(d *decoding) (end bool, err error) {
+	r := &f.r
+	r.refill()
+	e := d.litLen[uint32(r.bits)&d.litLenMask]
+	if e&isLong != 0 {
+		e = d.litLenList.find(r.bits)
+	}
+	length := e.value(r.bits)
+	r.take(e.size())
+	switch {
+	case e&isInvalid != 0 || r.overrun():
+		return false, ErrRefused
+	case e&isEnd != 0:
+		return true, nil
+	case e&isLiteral != 0:
+		if err := f.reserve(1); err != nil {
+			return false, err
+		}
+		f.buf[f.n] = byte(e >> 16)
+		f.n++
+		return false, nil
+	}
+
+	if e = d.dist[uint32(r.bits)&d.distMask]; e&isLong != 0 {
+		e = d.distList.find(r.bits)
+	}
+	distance := e.value(r.bits)
+	r.take(e.size())
+	if e&isInvalid != 0 || distance > f.n {
+		return false, ErrRefused
+	}
+	if err := f.reserve(length); err != nil {
+		return false, err
+	}
+	// Where the match overlaps itself, each copy doubles what the next can use.
+	for from, stop := f.n-distance, f.n+length; f.n < stop; {
+		f.n += copy(f.buf[f.n:stop], f.buf[from:f.n])
+	}
+	return false, nil
 }
 
 // wide is how many bytes inflateGeneric copies at once.

@@ -41,35 +41,74 @@ func streamsOf(t testing.TB, content []byte) [][]byte {
 }
 
 func TestInflateReadsValidStreams(t *testing.T) {
-	random, f := rand.New(rand.NewPCG(1, 2)), new(Inflater)
-	for seed := range uint64(60) {
-		size := random.IntN(1 << (seed % 18))
-		content := []func(uint64, int) []byte{codectest.Mixed, codectest.Text, codectest.Mixed, codectest.Random}[seed%4](seed, size)
-		for i, stream := range streamsOf(t, content) {
-			for _, room := range []int{0, size / 2, size, size + 100} {
-				tail := []byte("0123456789")[:random.IntN(11)]
-				got, rest, err := inflate(f, slices.Concat(stream, tail), room, size)
-				if err != nil || !bytes.Equal(got, content) || !bytes.Equal(rest, tail) {
-					t.Fatalf("seed %d, stream %d, room %d: got %d of %d bytes, rest %q, error %v", seed, i, room, len(got), size, rest, err)
-				}
-				if _, _, err := inflate(f, stream, room, max(size-1, 0)); size > 0 && !errors.Is(err, accel.ErrTooLarge) {
-					t.Fatalf("seed %d, stream %d, room %d: got %v past the limit", seed, i, room, err)
+	eachKernel(func(string) {
+		random, f := rand.New(rand.NewPCG(1, 2)), new(Inflater)
+		for seed := range uint64(60) {
+			size := random.IntN(1 << (seed % 18))
+			content := []func(uint64, int) []byte{codectest.Mixed, codectest.Text, codectest.Mixed, codectest.Random}[seed%4](seed, size)
+			for i, stream := range streamsOf(t, content) {
+				for _, room := range []int{0, size / 2, size, size + 100} {
+					tail := []byte("0123456789")[:random.IntN(11)]
+					got, rest, err := inflate(f, slices.Concat(stream, tail), room, size)
+					if err != nil || !bytes.Equal(got, content) || !bytes.Equal(rest, tail) {
+						t.Fatalf("seed %d, stream %d, room %d: got %d of %d bytes, rest %q, error %v", seed, i, room, len(got), size, rest, err)
+					}
+					if _, _, err := inflate(f, stream, room, max(size-1, 0)); size > 0 && !errors.Is(err, accel.ErrTooLarge) {
+						t.Fatalf("seed %d, stream %d, room %d: got %v past the limit", seed, i, room, err)
+					}
 				}
 			}
 		}
-	}
+	})
 }
 
 func TestInflateReadsLongCodes(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for seed := range uint64(100) {
-		content, s := codectest.Mixed(seed, chunkSize), newStream(nil)
-		s.useTable(newTable(skewedCode(random)))
-		writeTokens(&s.w, s.open, s.tokenize(content, 0, len(content), 0, maxHashBits))
-		if got, _, err := inflate(new(Inflater), s.finish(), chunkSize, chunkSize); err != nil || !bytes.Equal(got, content) {
-			t.Fatalf("seed %d: got %d bytes, error %v", seed, len(got), err)
+	eachKernel(func(string) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for seed := range uint64(100) {
+			content, s := codectest.Mixed(seed, chunkSize), newStream(nil)
+			s.useTable(newTable(skewedCode(random)))
+			writeTokens(&s.w, s.open, s.tokenize(content, 0, len(content), 0, maxHashBits))
+			if got, _, err := inflate(new(Inflater), s.finish(), chunkSize, chunkSize); err != nil || !bytes.Equal(got, content) {
+				t.Fatalf("seed %d: got %d bytes, error %v", seed, len(got), err)
+			}
+		}
+	})
+}
+
+// builtStream returns one block under t: literals, and then a match of each
+// length at the given distance, with a varying number of literals between them.
+func builtStream(t *table, distance int) []byte {
+	var tokens []token
+	for _, b := range codectest.Random(1, distance) {
+		tokens = append(tokens, token(b))
+	}
+	for i, length := range []int{3, 4, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257, 258, 3} {
+		tokens = append(tokens, lengthToken(length), distToken(distance))
+		for j := range i % 6 {
+			tokens = append(tokens, token(7*i+j))
 		}
 	}
+	s := newStream(nil)
+	s.useTable(t)
+	for part := range slices.Chunk(tokens, maxWrittenTokens) {
+		writeTokens(&s.w, t, part)
+		s.flush()
+	}
+	return s.finish()
+}
+
+func TestInflateCopiesEveryOverlap(t *testing.T) {
+	eachKernel(func(kernel string) {
+		for _, distance := range codectest.Sizes(maxDistance - 2)[1:] {
+			stream := builtStream(fixedTable(), distance)
+			want, _, wantErr := inflateStd(stream)
+			got, _, err := inflate(new(Inflater), append(stream, make([]byte, 16)...), len(want)+100, len(want))
+			if err != nil || wantErr != nil || !bytes.Equal(got, want) {
+				t.Fatalf("%s: distance %d: got %d bytes and %v, want %d and %v", kernel, distance, len(got), err, len(want), wantErr)
+			}
+		}
+	})
 }
 
 // agree fails if f accepts a stream and the standard library reads it otherwise,
@@ -92,39 +131,42 @@ func agree(t *testing.T, f *Inflater, stream []byte, room int) {
 }
 
 func TestInflateOnDamage(t *testing.T) {
-	f := new(Inflater)
-	for _, content := range [][]byte{codectest.Text(1, 400), []byte("abcabcabc, and again abcabc"), make([]byte, 2000)} {
-		for _, stream := range streamsOf(t, content) {
-			for i := range stream {
-				if _, _, err := inflate(f, stream[:i], 4096, 4096); !errors.Is(err, ErrRefused) {
-					t.Fatalf("%x cut to %d bytes: got %v", stream, i, err)
+	eachKernel(func(string) {
+		f := new(Inflater)
+		for _, content := range [][]byte{codectest.Text(1, 400), []byte("abcabcabc, and again abcabc"), make([]byte, 2000)} {
+			for _, stream := range streamsOf(t, content) {
+				for i := range stream {
+					if _, _, err := inflate(f, stream[:i], 4096, 4096); !errors.Is(err, ErrRefused) {
+						t.Fatalf("%x cut to %d bytes: got %v", stream, i, err)
+					}
+					// The intact stream comes between, so that its header is the known one.
+					agree(t, f, stream, 4096)
+					damaged := slices.Clone(stream)
+					damaged[i] ^= 1 << (i % 8)
+					agree(t, f, damaged, 4096)
 				}
-				// The intact stream comes between, so that its header is the known one.
-				agree(t, f, stream, 4096)
-				damaged := slices.Clone(stream)
-				damaged[i] ^= 1 << (i % 8)
-				agree(t, f, damaged, 4096)
 			}
 		}
-	}
+	})
 }
 
 // A stream may not reach back into the one before it in the same output.
 func TestInflateKeepsStreamsApart(t *testing.T) {
-	w := newBitWriter(new(outBuffer)[:])
-	w.writeHeader(fixedCode())
-	writeTokens(&w, fixedTable(), []token{'a', lengthToken(4), distToken(2)})
-	w.write(fixedCode().LitLen[EndOfBlock])
-	w.Buf[0] |= 1
+	s := newStream(nil)
+	s.useTable(fixedTable())
+	writeTokens(&s.w, s.open, []token{'a', lengthToken(4), distToken(2)})
+	stream := append(s.finish(), make([]byte, 100)...)
 
-	out := buffer.New(make([]byte, 0, 1000), 1000)
-	_, err := out.Write([]byte("earlier"))
-	if err == nil {
-		_, err = new(Inflater).Inflate(&out, w.Buf[:100])
-	}
-	if _, err = out.Finish(err); !errors.Is(err, ErrRefused) {
-		t.Errorf("got %v, want ErrRefused", err)
-	}
+	eachKernel(func(kernel string) {
+		out := buffer.New(make([]byte, 0, 1000), 1000)
+		_, err := out.Write([]byte("earlier"))
+		if err == nil {
+			_, err = new(Inflater).Inflate(&out, stream)
+		}
+		if _, err = out.Finish(err); !errors.Is(err, ErrRefused) {
+			t.Errorf("%s: got %v, want ErrRefused", kernel, err)
+		}
+	})
 }
 
 func FuzzInflate(f *testing.F) {
@@ -134,8 +176,10 @@ func FuzzInflate(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte, room uint16) {
-		inflater := new(Inflater)
-		agree(t, inflater, first, int(room))
-		agree(t, inflater, second, int(room))
+		eachKernel(func(string) {
+			inflater := new(Inflater)
+			agree(t, inflater, first, int(room))
+			agree(t, inflater, second, int(room))
+		})
 	})
 }

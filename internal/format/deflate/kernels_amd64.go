@@ -2,7 +2,13 @@
 
 package deflate
 
-import "github.com/kpress-go/kpress/internal/cpu"
+import (
+	"github.com/kpress-go/kpress/internal/cpu"
+	"github.com/kpress-go/kpress/internal/race"
+)
+
+// The race detector is told only of callers' memory. All else that the assembly
+// touches is a pooled value, which Go code reads and writes around each call.
 
 var useAssembly = cpu.HasAVX2()
 
@@ -36,6 +42,15 @@ func writeTokens(w *bitWriter, t *table, tokens []token) {
 	writeTokensGeneric(w, t, tokens)
 }
 
+func writeLiterals(w *bitWriter, c *base64Code, literals []byte) {
+	if whole := len(literals) &^ 31; useAssembly && whole > 0 {
+		race.Read(literals)
+		w.Pos, w.Bits, w.Count = writeLiteralsAVX2((*outBuffer)(w.Buf), c, literals[:whole], w.Pos, w.Bits, w.Count)
+		literals = literals[whole:]
+	}
+	writeLiteralsGeneric(w, &c.table, literals)
+}
+
 const (
 	// outputMargin is the room that inflateAVX2 needs after a match, for its wide copies.
 	outputMargin = 64
@@ -48,9 +63,18 @@ func inflateFast(f *Inflater, d *decoding) {
 		inflateGeneric(f, d)
 		return
 	}
-	if lastOut := min(len(f.buf)-outputMargin, f.n+maxInflateCall); f.n <= lastOut && f.r.pos <= len(f.r.in)-8 {
+	if lastOut, ok := f.fastLimit(); ok {
+		pos, n := f.r.pos, f.n
 		inflateAVX2(f, d, lastOut)
+		race.Read(f.r.in[pos:f.r.pos])
+		race.Write(f.buf[n:f.n])
 	}
+}
+
+// fastLimit returns how far inflateAVX2 may go, and whether it can start.
+func (f *Inflater) fastLimit() (lastOut int, ok bool) {
+	lastOut = min(len(f.buf)-outputMargin, f.n+maxInflateCall)
+	return lastOut, f.n <= lastOut && f.r.pos <= len(f.r.in)-8
 }
 
 // inflateAVX2 reads symbols until one needs care: the end of the block, a long
@@ -79,3 +103,8 @@ func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCo
 //
 //go:noescape
 func writeTokensBMI2(out *outBuffer, t *table, tokens []token, pos int, bits uint64, count uint) (newPos int, newBits uint64, newCount uint)
+
+// writeLiteralsAVX2 is writeTokensBMI2 for a positive multiple of 32 literals.
+//
+//go:noescape
+func writeLiteralsAVX2(out *outBuffer, c *base64Code, literals []byte, pos int, bits uint64, count uint) (newPos int, newBits uint64, newCount uint)

@@ -3,8 +3,8 @@
 package deflate
 
 import (
-	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/kpress-go/kpress/internal/codectest"
@@ -20,25 +20,82 @@ func eachKernel(f func(name string)) {
 	f("generic")
 }
 
-func TestTokenWritersAgree(t *testing.T) {
+func needAssembly(tb testing.TB) {
+	tb.Helper()
 	if !useAssembly {
-		t.Skip("this CPU runs only the generic writer")
+		tb.Skip("this CPU runs only the plain Go")
 	}
-	random := rand.New(rand.NewPCG(1, 2))
-	m := new(matcher)
-	for seed := range uint64(200) {
-		batch := codectest.Mixed(seed, 1+random.IntN(5000))
-		tokens, tab := m.tokenize(batch, 0, len(batch), 0, maxHashBits), newTable(skewedCode(random))
-		var out [2][]byte
-		for i, write := range []func(*bitWriter, *table, []token){writeTokens, writeTokensGeneric} {
-			w := newBitWriter(new(outBuffer)[:])
-			w.Write(0, uint(seed%8))
-			write(&w, tab, tokens)
-			w.write(Codeword{1, 1})
-			out[i] = w.Buf[:w.Pos+1]
+}
+
+// withoutAssembly returns k as it runs on other CPUs.
+func withoutAssembly[S any, R comparable](k codectest.Kernel[S, R]) codectest.Kernel[S, R] {
+	return func(state *S, dst, src []byte) (int, R) {
+		useAssembly = false
+		defer func() { useAssembly = true }()
+		return k(state, dst, src)
+	}
+}
+
+// writerTwins runs write after count bits, in the whole of an outBuffer.
+func writerTwins[S any](tb testing.TB, write func(w *bitWriter, code *S, src []byte)) *codectest.Twins[S, uint] {
+	tb.Helper()
+	kernel := func(code *S, dst, src []byte) (int, uint) {
+		w := newBitWriter(dst)
+		w.Write(0, uint(len(src)%8))
+		write(&w, code, src)
+		count := w.Count
+		w.Align()
+		return w.Pos, count
+	}
+	return codectest.NewTwins(tb, len(outBuffer{}), kernel, withoutAssembly(kernel))
+}
+
+func TestTokenWriterMatchesItsTwin(t *testing.T) {
+	needAssembly(t)
+	random, m := rand.New(rand.NewPCG(1, 2)), new(matcher)
+	guarded := map[bool]*[chunkSize]token{
+		true:  codectest.GuardedValue[[chunkSize]token](t, codectest.Start),
+		false: codectest.GuardedValue[[chunkSize]token](t, codectest.End),
+	}
+	var tokens []token
+	twins := writerTwins(t, func(w *bitWriter, code *table, src []byte) {
+		atStart := len(src)%2 == 0
+		place := guarded[atStart][:len(tokens)]
+		if !atStart {
+			place = guarded[atStart][chunkSize-len(tokens):]
 		}
-		if !bytes.Equal(out[0], out[1]) {
-			t.Fatalf("seed %d: the writers differ", seed)
+		writeTokens(w, code, append(place[:0], tokens...))
+	})
+	for _, size := range codectest.Sizes(4096, chunkSize-2) {
+		batch := codectest.Mixed(uint64(size), size)
+		tokens = m.tokenize(batch, 0, size, 0, maxHashBits)
+		if _, _, err := twins.Run(newTable(skewedCode(random)), len(outBuffer{}), batch); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestLiteralWriterMatchesItsTwin(t *testing.T) {
+	needAssembly(t)
+	twins, code := writerTwins(t, writeLiterals), *base64Table()
+	run := func(src []byte) {
+		t.Helper()
+		if _, _, err := twins.Run(&code, len(outBuffer{}), src); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, size := range codectest.Sizes(512, 1024, chunkSize-2) {
+		run(codectest.Base64.Bytes(uint64(size), size))
+		run(codectest.Random(uint64(size), size))
+	}
+	// Every byte, in every place among short codes and among codes of seven bits.
+	for _, filler := range []string{"A", "z"} {
+		var src []byte
+		for b := range 256 {
+			src = append(append(src, byte(b)), strings.Repeat(filler, 32)...)
+		}
+		for shift := range 32 {
+			run(src[shift:])
 		}
 	}
 }

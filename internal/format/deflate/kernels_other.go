@@ -15,3 +15,7 @@ func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount 
 func writeTokens(w *bitWriter, t *table, tokens []token) { writeTokensGeneric(w, t, tokens) }
 
 func inflateFast(f *Inflater, d *decoding) { inflateGeneric(f, d) }
+
+func writeLiterals(w *bitWriter, c *base64Code, literals []byte) {
+	writeLiteralsGeneric(w, &c.table, literals)
+}

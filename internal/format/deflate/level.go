@@ -27,6 +27,21 @@ var (
 	}
 )
 
+// Under shortBatch bytes, single matches and the header's last bytes decide the
+// ratio, and a search costs little beside building the codes.
+const shortBatch = 512
+
+func (l Level) effort(size int, text bool) effort {
+	switch {
+	case size < shortBatch:
+		return binaryEfforts[max(l, 5)]
+	case text:
+		return textEfforts[l]
+	default:
+		return binaryEfforts[l]
+	}
+}
+
 // hashBits returns the size of the fast search's table. At level 1 half the
 // table, which costs 1% of the ratio, is 7% faster on large batches.
 func (l Level) hashBits() int {
@@ -36,26 +51,6 @@ func (l Level) hashBits() int {
 	return maxHashBits
 }
 
-func (l Level) effortFor(batch []byte) effort {
-	if looksLikeText(batch) {
-		return textEfforts[l]
-	}
-	return binaryEfforts[l]
-}
-
-// looksLikeText reports whether three quarters of a sample of batch are printable
-// ASCII. Kafka's framing makes up the rest of a batch of text.
-func looksLikeText(batch []byte) bool {
-	samples := min(len(batch), 64+len(batch)/1024, 1024)
-	printable := 0
-	for i := range uint32(samples) {
-		// Steps of the golden ratio spread evenly, whatever the size of the records.
-		b := batch[uint64(i*chainMultiplier)*uint64(len(batch))>>32]
-		printable += int(uint(b-' ')-('~'-' '+1)) >> 8 & 1
-	}
-	return 4*printable >= 3*samples
-}
-
 // maxHeldTokens leaves room after the held tokens for a chunk's, and for what a
 // search writes past them.
 const maxHeldTokens = len(matcher{}.tokens) - chunkSize - 256
@@ -63,7 +58,20 @@ const maxHeldTokens = len(matcher{}.tokens) - chunkSize - 256
 // Append appends src to dst as one DEFLATE stream, which is longer than src by
 // at most 8 bytes for each 32 KiB or part of it.
 func (l Level) Append(dst, src []byte) []byte {
-	s, effort := newStream(dst), l.effortFor(src)
+	s := newStream(dst)
+	text, base64 := sampleKinds(src)
+	if written := (base64 || !text) && s.writeUnsearched(src, levelTolerance); !written {
+		s.writeBlocks(src, l.effort(len(src), text), l.hashBits())
+	}
+	return s.finish()
+}
+
+// writeBlocks searches src with the given effort or, if that is none, with the
+// fast search and hashBits. It gives each block a code of its own.
+func (s *stream) writeBlocks(src []byte, effort effort, hashBits int) {
+	if effort.depth > 0 && s.chains == nil {
+		s.chains = new(chains)
+	}
 	// A header can be a twentieth of a chunk's output, so a chunk's tokens are
 	// held back until the next chunk is better off with a code of its own.
 	var (
@@ -76,9 +84,9 @@ func (l Level) Append(dst, src []byte) []byte {
 		last = end == len(src)
 		var tokens []token
 		if effort.depth == 0 {
-			tokens = s.tokenize(src, start, end, count, l.hashBits())
+			tokens = s.tokenize(src, start, end, count, hashBits)
 		} else {
-			tokens = s.tokenizeDeeply(src, start, end, count, effort)
+			tokens = s.chains.tokenize(&s.matcher, src, start, end, count, effort)
 		}
 		s.counts.count(tokens)
 
@@ -103,5 +111,4 @@ func (l Level) Append(dst, src []byte) []byte {
 			count = 0
 		}
 	}
-	return s.finish()
 }

@@ -37,22 +37,25 @@ type matcher struct {
 	seen   [1 << maxHashBits]uint16
 	tokens [1 << 16]token // a chunk has at most chunkSize
 
-	hashShift uint // leaves as many bits as the batch is worth
+	hashShift uint // leaves fewer bits for a small batch, so that less is cleared
 	floor     int  // the window's first byte that belongs to the batch
-	latest    int  // the distance of scanGeneric's latest match
+	latest    int  // the distance of the latest match, which scanAVX2 does not keep
 }
 
 // tokenize returns the tokens of the chunk batch[start:end], which it puts after
 // the first count of m.tokens. It must be called for each chunk in turn.
 func (m *matcher) tokenize(batch []byte, start, end, count, hashBits int) []token {
 	if start == 0 {
-		hashBits = min(bits.Len(uint(end))+1, hashBits)
-		clear(m.seen[:1<<hashBits])
-		m.hashShift = uint(64 - hashBits)
+		m.resetSeen(min(bits.Len(uint(end))+1, hashBits))
 	}
 	pos, end, n := m.loadChunk(batch, start, end, count)
 	pos, n = scan(m, pos, end, n)
 	return m.tokens[count : n+m.putLiterals(n, m.window[pos:end])]
+}
+
+func (m *matcher) resetSeen(hashBits int) {
+	clear(m.seen[:1<<hashBits])
+	m.hashShift = uint(64 - hashBits)
 }
 
 // loadChunk puts batch[start:end] in the window. It returns the part of the

@@ -25,9 +25,9 @@ func smooth(weights []uint32, expected []float32, limit int) {
 		total += n
 	}
 	// A code of length l takes 2^-l of the code space from all other symbols.
-	var rent [maxCodeLength + 1]float32
+	var price [maxCodeLength + 1]float32
 	for l := 1; l <= limit; l++ {
-		rent[l] = total / math.Ln2 / float32(int(1)<<l)
+		price[l] = total / math.Ln2 / float32(int(1)<<l)
 	}
 
 	// The cheapest way to cover the symbols up to i ends with a run of the given
@@ -45,7 +45,7 @@ func smooth(weights []uint32, expected []float32, limit int) {
 		before := best.cost
 		best.cost = math.MaxFloat32
 		for l := 1; l <= limit; l++ {
-			body, r := n*float32(l)+rent[l], &open[l]
+			body, r := n*float32(l)+price[l], &open[l]
 			if i == 0 || before+runStart < r.cost {
 				*r = run{before + runStart, int16(i), int16(l)}
 			}

@@ -75,6 +75,12 @@ const manyTokens = 1024
 // fixed code, or under a code of its own. h counts the symbols of its tokens.
 func (s *stream) writeBest(content []byte, tokens []token, h *Histogram) {
 	s.closeBlock()
+	// With hardly a match, an estimate may spare building a code that cannot pay.
+	if len(tokens) > len(content)-len(content)/16 && len(content) >= shortestSampled &&
+		min(h.idealBits(), fixedCode().codedBits(h)) >= 8*len(content)+len(content)/4 {
+		s.writeStored(content)
+		return
+	}
 	s.own.code.build(h, maxCodeLength, maxCodeLength)
 	t := &s.own
 	// Tokens average under 16 bits, so those of three bytes each beat storing.
@@ -96,6 +102,26 @@ func (s *stream) writeBest(content []byte, tokens []token, h *Histogram) {
 		writeTokens(&s.w, t, part)
 		s.flush()
 	}
+}
+
+// A mark is a place in the output since the latest flush.
+type mark struct {
+	w         bitWriter
+	open      *table
+	lastBlock int64
+}
+
+func (s *stream) mark() mark { return mark{s.w, s.open, s.lastBlock} }
+
+// keepIfSmaller flushes what has been written since m, if that is less than size
+// bytes would take when stored. Otherwise it goes back to m, and returns false.
+func (s *stream) keepIfSmaller(m mark, size int) bool {
+	if s.w.Len()-m.w.Len() >= 8*(size+storedHeaderSize)-maxCodeLength {
+		s.w, s.open, s.lastBlock = m.w, m.open, m.lastBlock
+		return false
+	}
+	s.flush()
+	return true
 }
 
 // useTable starts a block under t, unless one is open.
