@@ -13,6 +13,20 @@ import (
 	"github.com/kpress-go/kpress/codec"
 )
 
+func ExampleNewClient() {
+	opts := []kgo.Opt{kgo.SeedBrokers("localhost:9092"), kgo.ProducerBatchCompression(kgo.ZstdCompression())}
+
+	client, err := franz.NewClient(opts...) // was kgo.NewClient(opts...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer client.Close()
+
+	fmt.Println(franz.Codecs(client).Producer().Type())
+	// Output: zstd
+}
+
+// Codecs of the caller's making, which here produce gzip whatever opts say.
 func Example() {
 	cluster := kfake.MustCluster(kfake.SeedTopics(1, "events"))
 	defer cluster.Close()

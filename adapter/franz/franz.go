@@ -1,10 +1,15 @@
 // Package franz puts kpress's codecs into a franz-go client.
 //
-// They take the place of the client's own, so three of its options no longer
-// apply. In place of kgo.ProducerBatchCompression, give the codec to
+// [NewClient] takes the place of kgo.NewClient, and keeps the codec and level
+// that the options choose.
+//
+// [Opts] gives a client codecs of the caller's making. Two of its options then no
+// longer apply. In place of kgo.ProducerBatchCompression, give the codec to
 // [codec.NewSet]. In place of kgo.MaxDecompressBatchBytes, use
 // [codec.WithMaxDecompressedSize], whose default is lower: 256 MiB against
-// 1 GiB. kgo.StreamingCompression does nothing.
+// 1 GiB.
+//
+// Either way, kgo.StreamingCompression does nothing.
 package franz
 
 import (

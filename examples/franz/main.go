@@ -36,13 +36,10 @@ func run(out io.Writer) error {
 		kgo.SeedBrokers(cluster.ListenAddrs()...),
 		kgo.DefaultProduceTopic("orders"),
 		kgo.ConsumeTopics("orders"),
+		kgo.ProducerBatchCompression(kgo.GzipCompression()),
 	}
 
-	set, err := codec.NewSet(codec.Gzip) // produce gzip; consume any codec
-	if err != nil {
-		return err
-	}
-	client, err := kgo.NewClient(append(opts, franz.Opts(set)...)...)
+	client, err := franz.NewClient(opts...) // was kgo.NewClient(opts...)
 	if err != nil {
 		return err
 	}
@@ -67,7 +64,7 @@ func run(out io.Writer) error {
 		read += fetches.NumRecords()
 	}
 
-	gzip := set.Producer()
+	gzip := franz.Codecs(client).Producer()
 	_, err = fmt.Fprintf(out, "%d records came back, compressed by %q and decompressed by %q\n",
 		read, gzip.Provider(codec.Compression), gzip.Provider(codec.Decompression))
 	return err

@@ -28,7 +28,7 @@ func main() {
 }
 
 func run() error {
-	set, err := codec.NewSet(codec.Gzip) // the codec that a level would apply to
+	set, err := codec.NewSet(codec.None) // each Writer still chooses its own codec
 	if err != nil {
 		return err
 	}
