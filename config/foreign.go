@@ -73,6 +73,7 @@ func isTopicSetting(name string) bool {
 const topicSettings nameList = `
 	cleanup.policy compression. delete.retention.ms errors.deadletterqueue. file.delete.delay.ms flush.
 	follower.replication.throttled.replicas index.interval.bytes leader.replication.throttled.replicas local.retention.
-	max.compaction.lag.ms max.message.bytes message.downconversion.enable message.format.version message.timestamp.
+	max.compaction.lag.ms max.decompressed.message.bytes max.message.bytes message.downconversion.enable
+	message.format.version message.timestamp.
 	min.cleanable.dirty.ratio min.compaction.lag.ms min.insync.replicas preallocate remote. retention. segment.
 	unclean.leader.election.enable confluent. redpanda.`
