@@ -29,6 +29,7 @@ require (
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0 // indirect
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9 // indirect
+	github.com/tidwall/btree v1.8.2 // indirect
 	github.com/youmark/pkcs8 v0.0.0-20240726163527-a2c0da244d78 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/net v0.63.0 // indirect
@@ -40,6 +41,7 @@ require (
 	github.com/kpress-go/kpress v0.0.0
 	github.com/pierrec/lz4/v4 v4.2.0
 	github.com/segmentio/kafka-go v0.4.51
+	github.com/twmb/franz-go/pkg/sr v1.8.0
 )
 
 replace github.com/kpress-go/kpress => ../..

@@ -1,0 +1,2 @@
+// Package adopting tests the recipes of docs/adopting.md that need other modules.
+package adopting
