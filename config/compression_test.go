@@ -42,10 +42,13 @@ func TestCodecs(t *testing.T) {
 		}
 		return set, out
 	}
-	_, fast := compress("compression.gzip.level=1\ncompression.zstd.level=19\ncompression.gzip.provider=extra")
+	_, fast := compress("compression.gzip.level=1\ncompression.zstd.level=19\ncompression.gzip.provider=extra\ncompression.allowed.providers=extra")
 	set, small := compress("compression.gzip.level=9\ncompression.max.decompressed.bytes=100\ncompression.allowed.providers=go")
-	if len(small) >= len(fast) {
-		t.Errorf("level 9 gave %d bytes and level 1 gave %d", len(small), len(fast))
+	for level, got := range map[int][]byte{1: fast, 9: small} {
+		want := must(must(codec.New(codec.Gzip, codec.WithLevel(level), codec.WithAllowedProviders())).Compress(nil, src))
+		if !bytes.Equal(got, want) || bytes.Equal(fast, small) {
+			t.Errorf("level %d gave %d bytes, want %d", level, len(got), len(want))
+		}
 	}
 	if _, err := set.Codec(codec.Gzip).Decompress(nil, small); !errors.Is(err, codec.ErrTooLarge) {
 		t.Errorf("past the limit: %v", err)
