@@ -13,7 +13,7 @@ func decodeStream(t *huffmanDecodeTable, literals, block []byte, position int) i
 	if decodeWithAssembly {
 		race.Read(block)
 		race.Write(literals)
-		return decodeStreamBMI2(t, literals, block, position)
+		return decodeStreamAVX2(t, literals, block, position)
 	}
 	return decodeStreamGeneric(t, literals, block, position)
 }
@@ -22,9 +22,25 @@ func decodeStreams(t *huffmanDecodeTable, literals, block []byte, positions *[4]
 	if decodeWithAssembly {
 		race.Read(block)
 		race.Write(literals)
-		return decodeStreamsBMI2(t, literals, block, positions)
+		return decodeStreamsAVX2(t, literals, block, positions)
 	}
 	return decodeStreamsGeneric(t, literals, block, positions)
+}
+
+func readWeights(r *weightReader, block []byte, start, position int, first, second uint32) int {
+	if decodeWithAssembly {
+		race.Read(block)
+		return readWeightsBMI2(r, block, start, position, first, second)
+	}
+	return readWeightsGeneric(r, block, start, position, first, second)
+}
+
+func runLanes(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) int {
+	if decodeWithAssembly {
+		race.Read(block)
+		return runLanesAVX2(t, lanes, block)
+	}
+	return runLanesGeneric(t, lanes, block)
 }
 
 func decodeCommonSequences(r *sequenceReader) {
@@ -36,15 +52,25 @@ func decodeCommonSequences(r *sequenceReader) {
 	}
 }
 
-// decodeStreamBMI2 does the work of decodeStreamGeneric.
+// decodeStreamAVX2 does the work of decodeStreamGeneric.
 //
 //go:noescape
-func decodeStreamBMI2(t *huffmanDecodeTable, literals, block []byte, position int) int
+func decodeStreamAVX2(t *huffmanDecodeTable, literals, block []byte, position int) int
 
-// decodeStreamsBMI2 does the work of decodeStreamsGeneric.
+// decodeStreamsAVX2 does the work of decodeStreamsGeneric.
 //
 //go:noescape
-func decodeStreamsBMI2(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool
+func decodeStreamsAVX2(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool
+
+// runLanesAVX2 does the work of runLanesGeneric.
+//
+//go:noescape
+func runLanesAVX2(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) (steps int)
+
+// readWeightsBMI2 does the work of readWeightsGeneric.
+//
+//go:noescape
+func readWeightsBMI2(r *weightReader, block []byte, start, position int, first, second uint32) int
 
 // decodeSequencesAVX2 calls r.decode and r.execute in turn, in effect, until it
 // meets a case that it leaves to them. It stops before decoding the last

@@ -40,6 +40,7 @@ type FrameDecoder struct {
 
 	counts   countReader
 	weights  weightReader
+	lanes    huffmanLanes
 	literals [maxBlockSize + literalOverread]byte
 }
 

@@ -18,8 +18,8 @@ var errFSEDescription = format.Zstd.Corrupt("invalid FSE table")
 
 // An fseDecodeEntry is one state of an FSE table. From its lowest byte up:
 //
-//	1 byte   how many extra bits to add to the baseline
-//	1 byte   how many bits to add to the step
+//	1 byte   how many bits it reads: extra bits to add to the baseline, and state bits
+//	1 byte   how many state bits to add to the step
 //	4 bytes  the baseline of the value
 //	2 bytes  the signed step from this state to the next
 type fseDecodeEntry uint64
@@ -34,7 +34,7 @@ func newDecodeEntry(baseline uint32, extraBits uint8) fseDecodeEntry {
 	return fseDecodeEntry(baseline)<<entryBaselineShift | fseDecodeEntry(extraBits)
 }
 
-func (e fseDecodeEntry) extraBits() uint8 { return uint8(e) }
+func (e fseDecodeEntry) extraBits() uint8 { return uint8(e) - e.stateBits() }
 func (e fseDecodeEntry) stateBits() uint8 { return uint8(e >> entryStateBitsShift) }
 func (e fseDecodeEntry) baseline() uint32 { return uint32(e >> entryBaselineShift) }
 func (e fseDecodeEntry) step() int        { return int(int64(e) >> entryStepShift) }
@@ -71,7 +71,7 @@ var sharedDecodeConstants = sync.OnceValue(func() *decodeConstants {
 		size := 1 << log
 		for number := 1; number < 2*size; number++ {
 			n, index := log+1-bits.Len(uint(number)), 2*size+number
-			c.transitions[index] = fseDecodeEntry(n)<<entryStateBitsShift | fseDecodeEntry(number<<n-size-index)<<entryStepShift
+			c.transitions[index] = fseDecodeEntry(n<<entryStateBitsShift|n) | fseDecodeEntry(number<<n-size-index)<<entryStepShift
 		}
 	}
 

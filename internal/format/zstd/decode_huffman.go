@@ -26,16 +26,18 @@ type huffmanDecodeTable struct {
 // A weightReader reads the description of a Huffman code, and then builds its
 // table. A symbol of weight w fills 1<<(w-1) places of it.
 type weightReader struct {
-	counts  [16]uint16 // of the symbols of each weight
+	spare   uint32     // where the assembly counts weights of zero
+	counts  [16]uint32 // of the symbols of each weight but zero
 	symbols [16][256]uint8
 	log     uint8
 	table   fseDecodeTable // for compressed weights
 }
 
 func (r *weightReader) add(symbol int, weight uint8) {
-	weight &= 15
-	r.symbols[weight][uint8(r.counts[weight])] = uint8(symbol)
-	r.counts[weight]++
+	if weight &= 15; weight != 0 {
+		r.symbols[weight][uint8(r.counts[weight])] = uint8(symbol)
+		r.counts[weight]++
+	}
 }
 
 // read reads the description at block[at], and returns where it ends.
@@ -65,7 +67,7 @@ func (r *weightReader) read(block []byte, at int, counts *countReader) (end int,
 	// The last symbol takes the places that are left of a power of two.
 	var filled uint32
 	for weight := 1; weight < len(r.counts); weight++ {
-		filled += uint32(r.counts[weight]) << (weight - 1)
+		filled += r.counts[weight] << (weight - 1)
 	}
 	r.log = uint8(bits.Len32(filled))
 	left := uint32(1)<<r.log - filled
@@ -79,8 +81,7 @@ func (r *weightReader) read(block []byte, at int, counts *countReader) (end int,
 	return end, nil
 }
 
-// readCompressed reads the weights in block[at:] and returns their number. Two
-// FSE states take turns until one needs more bits than are left.
+// readCompressed reads the weights in block[at:] and returns their number.
 func (r *weightReader) readCompressed(block []byte, at int, counts *countReader) (int, error) {
 	c := sharedDecodeConstants()
 	n, err := counts.read(block[at:], &c.weights)
@@ -95,8 +96,16 @@ func (r *weightReader) readCompressed(block []byte, at int, counts *countReader)
 	}
 	first, word := takeBits(bitsBelow(block, position), r.table.log)
 	second, _ := takeBits(word, r.table.log)
-	position -= 2 * int(r.table.log)
+	if n = readWeights(r, block, start, position-2*int(r.table.log), first, second); n == 0 {
+		return 0, errHuffmanDescription
+	}
+	return n, nil
+}
 
+// readWeightsGeneric adds weights from two FSE states in turn, until one needs
+// bits below start. It returns their number, or 0 if there are too many.
+func readWeightsGeneric(r *weightReader, block []byte, start, position int, first, second uint32) int {
+	var word uint64
 	state, other := uint(first), uint(second)
 	for symbol := 0; symbol+2 <= maxStoredWeights; symbol++ {
 		if symbol%(bitsPerLoad/(maxWeightLog+1)) == 0 {
@@ -107,13 +116,13 @@ func (r *weightReader) readCompressed(block []byte, at int, counts *countReader)
 		position -= int(e.stateBits())
 		if position < start {
 			r.add(symbol+1, uint8(r.table.states[other%maxDecodeStates].baseline()))
-			return symbol + 2, nil
+			return symbol + 2
 		}
 		var taken uint32
 		taken, word = takeBits(word, e.stateBits())
 		state, other = other, state+uint(e.step())+uint(taken)
 	}
-	return 0, errHuffmanDescription
+	return 0
 }
 
 // build fills t, from the longest codes to the shortest. A store that reaches

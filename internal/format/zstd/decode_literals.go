@@ -71,7 +71,7 @@ func (d *FrameDecoder) decodeLiterals(block []byte, limit int) (literals []byte,
 	case d.huffman == nil:
 		err = errNoHuffman
 	case layout == 0:
-		err = d.huffman.decodeOneStream(literals, block[:end], at)
+		err = d.decodeOneStream(literals, block[:end], at)
 	default:
 		err = d.huffman.decodeFourStreams(literals, block[:end], at)
 	}
@@ -94,9 +94,17 @@ func (d *FrameDecoder) decodeHuffmanTable(block []byte, at int) (end int, err er
 }
 
 // decodeOneStream fills literals from block[at:].
-func (t *huffmanDecodeTable) decodeOneStream(literals, block []byte, at int) error {
+func (d *FrameDecoder) decodeOneStream(literals, block []byte, at int) error {
 	position, ok := openBitStream(block, at, len(block))
-	if !ok || decodeStream(t, literals, block, position) != 8*at {
+	switch {
+	case !ok:
+		return errBitStream
+	case decodeWithAssembly && len(literals) >= minLaneLiterals:
+		position = d.lanes.decode(d.huffman, literals, block, 8*at, position)
+	default:
+		position = decodeStream(d.huffman, literals, block, position)
+	}
+	if position != 8*at {
 		return errBitStream
 	}
 	return nil

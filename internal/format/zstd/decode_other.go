@@ -12,4 +12,12 @@ func decodeStreams(t *huffmanDecodeTable, literals, block []byte, positions *[4]
 	return decodeStreamsGeneric(t, literals, block, positions)
 }
 
+func readWeights(r *weightReader, block []byte, start, position int, first, second uint32) int {
+	return readWeightsGeneric(r, block, start, position, first, second)
+}
+
+func runLanes(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) int {
+	return runLanesGeneric(t, lanes, block)
+}
+
 func decodeCommonSequences(*sequenceReader) {}

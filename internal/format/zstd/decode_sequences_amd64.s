@@ -43,13 +43,14 @@
 	BZHIL   CX, BITS, BX;          \
 	SHRXQ   CX, BITS, BITS;        \
 	MOVWQSX STEP(state), CX;       \
-	ADDQ    CX, BX;                \
+	LEAQ    (state)(CX*8), state;  \
 	LEAQ    (state)(BX*8), state
 
 // VALUE turns entry into its baseline plus the low bits of BITS, and leaves
 // their number in CX.
 #define VALUE(entry) \
 	MOVBLZX (entry), CX;         \
+	SUBB    STATE_BITS(entry), CX; \
 	BZHIL   CX, BITS, BX;        \
 	ADDL    BASELINE(entry), BX; \
 	MOVL    BX, entry
@@ -109,13 +110,10 @@ sequence:
 	MOVQ POSITION, BITS
 	SHRQ $3, BITS
 
-	// Add up the extra bits in CL and the state bits in CH, and then both.
-	MOVL    (LITERAL_STATE), CX
-	ADDL    (OFFSET_STATE), CX
-	ADDL    (MATCH_STATE), CX
-	MOVBLZX CH, BX
-	MOVBLZX CL, CX
-	ADDL    BX, CX
+	// Add up the bits that the three states read.
+	MOVBLZX (OFFSET_STATE), CX
+	ADDB    (MATCH_STATE), CX
+	ADDB    (LITERAL_STATE), CX
 	CMPL    CX, $const_bitsPerLoad
 	JHI     stop
 
@@ -133,6 +131,7 @@ sequence:
 	VALUE(MATCH_LENGTH)
 	SHRXQ CX, BITS, BITS
 	MOVBLZX (OFFSET), CX
+	SUBB    STATE_BITS(OFFSET), CX
 	BZHIL   CX, BITS, BX
 	ADDL    BASELINE(OFFSET), BX
 
