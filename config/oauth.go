@@ -42,10 +42,7 @@ func (c *Config) loadOAuth(l *loader, login jaas) sasl.Mechanism {
 	case !l.has(tokenURLKey):
 		l.fail("sasl.mechanism", "OAUTHBEARER needs %s, or a program that supplies it with config.WithSASL", tokenURLKey)
 	case err == nil && u.Scheme == "file":
-		getToken = func(context.Context) (string, error) {
-			data, err := readFile(cmp.Or(u.Path, u.Opaque))
-			return strings.TrimSpace(string(data)), err
-		}
+		getToken = func(context.Context) (string, error) { return readToken(cmp.Or(u.Path, u.Opaque)) }
 	case err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "":
 		getToken = c.tokenSource(l, login, u).Token
 	default: // err would quote the URL
@@ -56,6 +53,19 @@ func (c *Config) loadOAuth(l *loader, login jaas) sasl.Mechanism {
 		t, err := getToken(ctx)
 		return oauth.Auth{Token: t, Extensions: extensions}, err
 	})
+}
+
+// readToken's errors are retriable, since another program may be replacing the file.
+func readToken(path string) (string, error) {
+	data, err := readFile(path)
+	text := strings.TrimSpace(decodeText(data))
+	if err == nil && text == "" {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return "", &token.Error{Source: path, Cause: err, Retriable: true}
+	}
+	return text, nil
 }
 
 func (c *Config) tokenSource(l *loader, login jaas, u *url.URL) *token.Source {

@@ -39,8 +39,9 @@ func TestOAuthFiles(t *testing.T) {
 				`ssl.truststore.location="`+ca+`";`): full,
 		librdkafka + "https.ca.location=" + ca:                                         full,
 		librdkafka + "sasl.oauthbearer.header.urlencode=true\nhttps.ca.location=" + ca: "Bearer id/a%2Bb/kafka",
-		librdkafka: "failed to verify certificate",
-		tokenURL + "file:" + writeFile(t, "from-a-file\n"): "auth=Bearer from-a-file||",
+		tokenURL + "file:" + writeFile(t, "\n"):                                        "it is empty",
+		librdkafka:                                                                     "failed to verify certificate",
+		tokenURL + "file:" + writeFile(t, "from-a-file\n"):                             "auth=Bearer from-a-file||",
 	} {
 		c := mustParse(t, withSASL("OAUTHBEARER", file))
 		mechanisms, _ := newClient(t, c).OptValue(kgo.SASL).([]sasl.Mechanism)

@@ -52,8 +52,6 @@ func (r *report) unknown(e entry, afterSecret bool) {
 		suggestion = envPrefix + strings.ToUpper(strings.ReplaceAll(suggestion, ".", "_"))
 	} else if !quotable && e.origin != "" {
 		label = "at " + e.origin
-	} else if !quotable && e.value == "" {
-		label = "without a value"
 	}
 	// A name that needs more than a quarter of its letters changed is another name.
 	isNear := slip || distance <= len(name)/4

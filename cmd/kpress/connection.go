@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kpress-go/kpress/cmd/kpress/internal/mskiam"
 	"github.com/kpress-go/kpress/config"
 )
 
@@ -65,7 +66,8 @@ func (c *connection) load(cmd *cobra.Command, overrides map[string]string) (*con
 	if cmd.Flags().Changed("brokers") {
 		settings["bootstrap.servers"] = strings.Join(c.brokers, ",")
 	}
-	cfg, err := config.Load(c.file, config.WithOverrides(settings), config.WithLogger(slog.New(slog.DiscardHandler)))
+	opts := append(mskiam.Options(), config.WithOverrides(settings), config.WithLogger(slog.New(slog.DiscardHandler)))
+	cfg, err := config.Load(c.file, opts...)
 	if err != nil {
 		return nil, err
 	}

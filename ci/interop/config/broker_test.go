@@ -102,6 +102,7 @@ func TestSecureBroker(t *testing.T) {
 		file := func(id, secret string) []string {
 			return []string{
 				connection, pemTrust, pemKey, "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=" + tokens.URL + "/token",
+				"sasl.login.retry.backoff.max.ms=0",
 				fmt.Sprintf("sasl.jaas.config=%sOAuthBearerLoginModule required clientId=%q clientSecret=%q extension_traceId='1';", oauthPackage, id, secret),
 			}
 		}
@@ -110,6 +111,8 @@ func TestSecureBroker(t *testing.T) {
 		topic := harness.Topic(t, broker.Brokers(), 1)
 		p := must(producer.New(ctx, serde.String(), serde.String(), producer.WithConfig(must(parse(file("orders", "hunter2")...)))))
 		// The broker would cut off a connection whose token has expired.
+		// The first renewal meets an outage that outlasts the old token.
+		tokens.downUntil.Store(new(time.Now().Add(2 * tokenLife * time.Second)))
 		for tokens.issued.Load() < 3 {
 			must(p.Send(ctx, producer.Topic(topic), producer.Record[string, string]{}).Wait(ctx))
 			time.Sleep(50 * time.Millisecond)
@@ -140,17 +143,23 @@ func ping(t *testing.T, lines ...string) error {
 // A tokenServer issues short-lived signed tokens, and publishes its key.
 type tokenServer struct {
 	*httptest.Server
-	issued atomic.Int32
+	issued    atomic.Int32
+	downUntil atomic.Pointer[time.Time]
 }
 
+const tokenLife = 4 // seconds
+
 func newTokenServer(t *testing.T) *tokenServer {
-	const life = 4 // seconds
 	s, mux := new(tokenServer), http.NewServeMux()
 	key, encode := must(rsa.GenerateKey(rand.Reader, 2048)), base64.RawURLEncoding.EncodeToString
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"keys": [{"kty": "RSA", "kid": "1", "alg": "RS256", "e": "AQAB", "n": %q}]}`, encode(key.N.Bytes()))
 	})
 	mux.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
+		if until := s.downUntil.Load(); until != nil && time.Now().Before(*until) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		id, secret, _ := r.BasicAuth()
 		if secret != "hunter2" || r.PostFormValue("grant_type") != "client_credentials" {
 			http.Error(w, `{"error": "invalid_client", "error_description": "not `+secret+`"}`, http.StatusUnauthorized)
@@ -159,10 +168,10 @@ func newTokenServer(t *testing.T) *tokenServer {
 		audience := map[string]string{"orders": "kafka", "stranger": "other"}[id]
 		now := time.Now().Unix()
 		signed := encode([]byte(`{"alg": "RS256", "kid": "1"}`)) + "." +
-			encode(fmt.Appendf(nil, `{"sub": %q, "iss": "test", "aud": %q, "iat": %d, "exp": %d}`, id, audience, now, now+life))
+			encode(fmt.Appendf(nil, `{"sub": %q, "iss": "test", "aud": %q, "iat": %d, "exp": %d}`, id, audience, now, now+tokenLife))
 		sum := sha256.Sum256([]byte(signed))
 		s.issued.Add(1)
-		fmt.Fprintf(w, `{"access_token": "%s.%s", "expires_in": %d}`, signed, encode(must(rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:]))), life)
+		fmt.Fprintf(w, `{"access_token": "%s.%s", "expires_in": %d}`, signed, encode(must(rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:]))), tokenLife)
 	})
 	s.Server = httptest.NewServer(mux)
 	t.Cleanup(s.Close)

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bufio"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,7 +18,7 @@ func (g *gzipMembers) next(first bool) (io.Reader, error) {
 		return nil, err
 	}
 	switch err := g.decoder.Reset(g.in); {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		return nil, errTruncated
 	case err != nil:
 		return nil, err

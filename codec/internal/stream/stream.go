@@ -52,14 +52,14 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		if r.current == nil {
 			r.current, err = r.frames.next(!r.started)
 			r.started = true
-		} else if n, err = r.current.Read(p); err == io.EOF {
+		} else if n, err = r.current.Read(p); errors.Is(err, io.EOF) {
 			r.current, err = nil, nil
 		}
 	}
 	switch {
 	case err != nil && r.src.err != nil:
 		return n, r.src.err
-	case err != nil && err != io.EOF:
+	case err != nil && !errors.Is(err, io.EOF):
 		return n, r.name.Corrupt(err.Error())
 	}
 	return n, err

@@ -78,8 +78,7 @@ func (s *Source) Token(ctx context.Context) (string, error) {
 			s.renewal = time.Now().Add(left / 4) // so that each new connection does not ask again
 			return s.token, nil
 		case !retriable || time.Now().Add(pause).After(giveUp):
-			// The cause stays out of the chain: franz-go would take its EOF for the broker's.
-			return "", fmt.Errorf("config: getting an OAuth token from %s: %s", s.settings.URL.Host, err.Error())
+			return "", &Error{Source: s.settings.URL.Host, Cause: err, Retriable: retriable}
 		}
 		select {
 		case <-time.After(pause):
@@ -88,6 +87,21 @@ func (s *Source) Token(ctx context.Context) (string, error) {
 		}
 	}
 }
+
+// An Error is a failure to get a token. It does not wrap its cause, as franz-go
+// would take an EOF there for the broker's.
+type Error struct {
+	Source    string // a host or a file
+	Cause     error
+	Retriable bool
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("config: getting an OAuth token from %s: %v", e.Source, e.Cause)
+}
+
+// Temporary tells franz-go to keep its buffered records and try again.
+func (e *Error) Temporary() bool { return e.Retriable }
 
 // An answer is the body of the server's response.
 type answer struct {

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // A server answers in the caller's goroutine, so that it runs on synctest's clock.
@@ -66,7 +68,7 @@ func TestRefresh(t *testing.T) {
 		after(81, "t2", 3) // the old token outlasts a failure
 		time.Sleep(20 * time.Second)
 		// It asks at once, and after 1, 3 and 7 seconds.
-		if got, err := source.Token(t.Context()); got != "" || !strings.Contains(fmt.Sprint(err), "503") || s.requests != 7 {
+		if got, err := source.Token(t.Context()); got != "" || !strings.Contains(fmt.Sprint(err), "503") || !kgo.IsRetryableBrokerErr(err) || s.requests != 7 {
 			t.Errorf("once expired: got %q and %v after %d requests", got, err, s.requests)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
@@ -87,7 +89,7 @@ func TestRefusalsAreNotRetriedOrQuoted(t *testing.T) {
 		"not JSON":                         {status: http.StatusOK, body: `hunter2`},
 	} {
 		_, err := newSource(s).Token(t.Context())
-		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "hunter2") || s.requests != 1 {
+		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "hunter2") || kgo.IsRetryableBrokerErr(err) || s.requests != 1 {
 			t.Errorf("got %v after %d requests, want %q", err, s.requests, want)
 		}
 	}
