@@ -10,19 +10,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/bench"
 	"github.com/kpress-go/kpress/cmd/kpress/internal/chart"
 	"github.com/kpress-go/kpress/cmd/kpress/internal/sample"
-	"github.com/kpress-go/kpress/internal/bench/workload"
+	"github.com/kpress-go/kpress/cmd/kpress/internal/savings"
+	"github.com/kpress-go/kpress/codec"
 )
 
 type benchFlags struct {
 	inputFlags
 	conn     connection
-	topic    string
+	topics   []string
+	topic    string // the last of them
+	full     bool
 	duration time.Duration
 	svg      string
 	asJSON   bool
@@ -33,8 +34,11 @@ type benchReport struct {
 	Host host `json:"host"`
 	*input
 	*bench.Report
-	Recommendations []recommendation `json:"recommendations"`
-	Notes           []string         `json:"notes,omitempty"`
+	Recommendations []recommendation  `json:"recommendations"`
+	Savings         *savings.Estimate `json:"savings,omitempty"`
+	Notes           []string          `json:"notes,omitempty"`
+
+	rate sample.Rate // of the topic
 }
 
 func newBenchCommand() *cobra.Command {
@@ -46,8 +50,11 @@ func newBenchCommand() *cobra.Command {
 recommend settings.
 
 The records are the lines of the files ("-" is standard input), or the latest in
---topic, or else generated events. Reading a topic joins no group and commits
-nothing, and --batch-size then defaults to the size of the topic's own batches.`,
+--topic, or else generated events.
+
+For a topic it says what you would save at the topic's own rate, and keeps the
+table for --full. It joins no group and commits nothing. The batches are as long
+as the topic's own, unless --batch-size is given.`,
 		Example: `  kpress bench events.jsonl
   kpress bench --codec gzip --batch-size 1KiB --svg chart.svg app.log
   kpress bench --config client.properties --topic orders`,
@@ -55,7 +62,8 @@ nothing, and --batch-size then defaults to the size of the topic's own batches.`
 	}
 	f.addFlags(cmd)
 	f.conn.addFlags(cmd)
-	cmd.Flags().StringVar(&f.topic, "topic", "", "take the latest records of `TOPIC`")
+	cmd.Flags().StringArrayVarP(&f.topics, "topic", "t", nil, "take the latest records of `TOPIC`")
+	cmd.Flags().BoolVar(&f.full, "full", false, "with --topic, also print every provider and level")
 	addDurationFlag(cmd, &f.duration, 5*time.Second)
 	cmd.Flags().StringVar(&f.svg, "svg", "", "also draw speed against ratio in `FILE`")
 	addJSONFlag(cmd, &f.asJSON)
@@ -63,27 +71,31 @@ nothing, and --batch-size then defaults to the size of the topic's own batches.`
 }
 
 func (f *benchFlags) run(cmd *cobra.Command, paths []string) error {
+	f.topic = lastTopic(cmd, f.topics)
 	types, err := f.codecs()
 	if err := errors.Join(err, f.validate(cmd, paths)); err != nil {
 		return err
 	}
 	status := newProgress(cmd.ErrOrStderr())
 	defer status.clear()
-	in, err := f.input(cmd, paths, status)
-	if err != nil {
-		return err
+	var report benchReport
+	if f.topic != "" {
+		report, err = f.measureTopic(cmd, types, status)
+	} else {
+		report, err = f.measureFiles(cmd, paths, types, status)
 	}
-	measured, err := bench.Run(cmd.Context(), in.batches, bench.WithTypes(types...), bench.WithDuration(f.duration), showMeasuring(status))
 	if err != nil {
 		return err
 	}
 	status.clear()
 
-	report := benchReport{thisHost(), in, measured, recommend(measured), notes(in, measured, types)}
-	if f.asJSON {
-		err = writeJSON(cmd.OutOrStdout(), report)
-	} else {
-		_, err = fmt.Fprint(cmd.OutOrStdout(), report.text())
+	switch out := cmd.OutOrStdout(); {
+	case f.asJSON:
+		err = writeJSON(out, report)
+	case report.Savings != nil:
+		_, err = fmt.Fprint(out, report.savingsText(f.full))
+	default:
+		_, err = fmt.Fprint(out, report.text())
 	}
 	if f.svg != "" {
 		err = errors.Join(err, report.writeChart(f.svg))
@@ -117,37 +129,21 @@ func (f *benchFlags) validate(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func (f *benchFlags) input(cmd *cobra.Command, paths []string, status *progress) (*input, error) {
-	if f.topic == "" {
-		workloads, err := f.read(cmd, paths)
-		if err != nil {
-			return nil, err
-		}
-		return newInput(workloads, f.batchSize), nil
-	}
-
-	cfg, err := f.conn.loadConnectionOnly(cmd)
+func (f *benchFlags) measureFiles(cmd *cobra.Command, paths []string, types []codec.Type, status *progress) (benchReport, error) {
+	workloads, err := f.read(cmd, paths)
 	if err != nil {
-		return nil, err
+		return benchReport{}, err
 	}
-	sampler := sample.Sampler{
-		Connect:  func(opts ...kgo.Opt) (*kgo.Client, error) { return connect(cmd.Context(), cfg, opts...) },
-		Patience: 10 * time.Second,
-		Progress: func(size int) { status.printf("Reading %s: %v", printable(f.topic), byteSize(size)) },
+	in := newInput(workloads, f.batchSize)
+	measured, err := f.measure(cmd, in, types, status)
+	if err != nil {
+		return benchReport{}, err
 	}
-	s, err := sampler.Topic(cmd.Context(), f.topic, int(f.sampleSize))
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return nil, fmt.Errorf("topic %q does not exist", f.topic)
-	} else if err != nil {
-		return nil, fmt.Errorf("topic %q: %w", f.topic, err)
-	}
-	batchSize := f.batchSize
-	if !cmd.Flags().Changed("batch-size") {
-		batchSize = byteSize(s.BatchSize)
-	}
-	in := newInput([]*workload.Workload{s.Workload}, batchSize)
-	in.Sources[0].Topic = &storedTopic{s.Partitions, s.Codec, byteSize(s.BatchSize), s.Ratio}
-	return in, nil
+	return benchReport{Host: thisHost(), input: in, Report: measured, Recommendations: recommend(measured), Notes: notes(in, measured, types)}, nil
+}
+
+func (f *benchFlags) measure(cmd *cobra.Command, in *input, types []codec.Type, status *progress) (*bench.Report, error) {
+	return bench.Run(cmd.Context(), in.batches, bench.WithTypes(types...), bench.WithDuration(f.duration), showMeasuring(status))
 }
 
 func (r benchReport) writeChart(path string) error {
@@ -159,13 +155,15 @@ func (r benchReport) writeChart(path string) error {
 	return os.WriteFile(path, svg.Bytes(), 0o666)
 }
 
+func (r benchReport) tables() string {
+	return fmt.Sprintf("\nCompression\n\n%s\nDecompression of franz-go's batches\n\n%s", resultTable(r.Compress, true), resultTable(r.Decompress, false)) +
+		"\nMB/s is for one core's CPU time. CORES is the cores needed for 100 MB/s.\n" +
+		"Each x is a multiple of franz-go's default. * is what kpress picks at that level.\n"
+}
+
 func (r benchReport) text() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\nCompression\n\n%s", r.header(), resultTable(r.Compress, true))
-	fmt.Fprintf(&out, "\nDecompression of franz-go's batches\n\n%s", resultTable(r.Decompress, false))
-	out.WriteString("\nMB/s is for one core's CPU time. CORES is the cores needed for 100 MB/s.\n" +
-		"Each x is a multiple of franz-go's default. * is what kpress picks at that level.\n")
-	out.WriteString(notesText(r.Notes))
+	out.WriteString(r.header() + r.tables() + notesText(r.Notes))
 	for i, rec := range r.Recommendations {
 		prefix := "# " // so that the whole ending can be pasted into a file
 		if i == 0 {

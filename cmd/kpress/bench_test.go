@@ -5,13 +5,16 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kpress-go/kpress/bench"
+	"github.com/kpress-go/kpress/cmd/kpress/internal/savings"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/config"
 	"github.com/kpress-go/kpress/internal/bench/workload"
@@ -89,6 +92,62 @@ func TestBenchOnATopic(t *testing.T) {
 	if out := runLine(t, "", append(args, "typo")...); out.status != exitFailure || !strings.Contains(out.stderr, `topic "typo" does not exist`) {
 		t.Errorf("got %+v", out)
 	}
+}
+
+// fillInBatches writes events to the topic "t" at 1 MB/s by their timestamps.
+func fillInBatches(f topicFixture, perBatch int, compression kgo.CompressionCodec) {
+	client := f.writer(kgo.ProducerBatchCompression(compression), kgo.ManualFlushing())
+	at := time.Now().Add(-time.Hour)
+	for batch := range slices.Chunk(workload.Events(1, 128<<10).Records, perBatch) {
+		for _, r := range batch {
+			at = at.Add(time.Duration(len(r.Value)) * time.Microsecond)
+			client.Produce(f.t.Context(), &kgo.Record{Value: r.Value, Timestamp: at}, nil)
+		}
+		if err := client.Flush(f.t.Context()); err != nil {
+			f.t.Fatal(err)
+		}
+	}
+}
+
+func TestBenchSaysWhatATopicWouldSave(t *testing.T) {
+	f := newTopicFixture(t)
+	fillInBatches(f, 1000, kgo.NoCompression())
+	args := f.args("bench", "--duration", "0", "--codec", "gzip")
+	o := runLine(t, "", args...)
+	o.expect(t, "Today none", "With kpress none", "Best switch gzip", "Switch to gzip", "fewer bytes", "gzip costs the broker more CPU",
+		"MB/s uncompressed, over the", "Batches as stored", "compression.type=gzip")
+	if lines := strings.Split(o.stdout, "\n"); !strings.HasPrefix(lines[2], "Today") || strings.Contains(o.stdout, "PROVIDER") {
+		t.Errorf("got\n%s", o.stdout)
+	}
+	runLine(t, "", append(args, "--full")...).expect(t, "Best switch", "gzip franz-go -")
+
+	var got struct {
+		bench.Report
+		Recommendations []recommendation
+		Savings         savings.Estimate
+	}
+	runLine(t, "", append(args, "--json")...).decode(t, &got)
+	// 1 MB/s of values is 86.4 GB a day, and the records' framing adds a little.
+	if gb := got.Savings.Today.GBPerDay; gb < 86 || gb > 92 || got.Savings.Advice != savings.Switch || len(got.Compress) == 0 ||
+		got.Recommendations[0].Config[0] != "compression.type=gzip" {
+		t.Errorf("got %v GB a day in %+v", gb, got)
+	}
+}
+
+func TestBenchAdvisesALingerForOneRecordBatches(t *testing.T) {
+	f := newTopicFixture(t)
+	fillInBatches(f, 1, kgo.GzipCompression())
+	runLine(t, "", f.args("bench", "--duration", "0", "--codec", "gzip,lz4")...).
+		expect(t, "Full batches gzip", "a longer linger helps more than any codec", "linger.ms=20")
+}
+
+func TestSavingsTextOwnsUpToMoreBytes(t *testing.T) {
+	today := &savings.Setup{Codec: codec.Zstd, GBPerDay: 1000, ProducerCores: 0.4, ConsumerCores: 0.1}
+	same := &savings.Setup{Codec: codec.Zstd, GBPerDay: 1129, ProducerCores: 0.2, ConsumerCores: 0.05, MoreBytes: true}
+	e := &savings.Estimate{Today: today, SameCodec: same, Advice: savings.Nothing}
+	outcome{stdout: savingsTable(e) + verdict(e) + " " + strings.Join(brokerCosts(e), " ")}.expect(t,
+		"With kpress zstd 1,129 +13% 0.200 -50% 0.0500 -50%", "Nothing would help without a cost",
+		"13% more bytes and 50% less CPU", "costs the broker 13% more bytes")
 }
 
 func TestRecommend(t *testing.T) {

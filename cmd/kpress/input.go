@@ -145,7 +145,8 @@ type input struct {
 	Sources   []source `json:"sources"`
 	BatchSize byteSize `json:"batch_size"`
 
-	batches []bench.Source
+	batches  []bench.Source
+	asStored bool // the batches are as long as a topic's own, and BatchSize is their mean
 }
 
 type source struct {
@@ -169,14 +170,17 @@ type storedTopic struct {
 func newInput(workloads []*workload.Workload, batchSize byteSize) *input {
 	in := &input{BatchSize: batchSize}
 	for _, w := range workloads {
-		batches := w.Batches(int(batchSize))
-		in.batches = append(in.batches, batches)
-		in.Sources = append(in.Sources, source{
-			Name: w.Name, Generated: w.Generated, Partial: w.Partial,
-			Records: len(w.Records), Bytes: byteSize(w.Size()), Batches: len(batches),
-		})
+		in.add(w, w.Batches(int(batchSize)))
 	}
 	return in
+}
+
+func (in *input) add(w *workload.Workload, batches bench.Source) {
+	in.batches = append(in.batches, batches)
+	in.Sources = append(in.Sources, source{
+		Name: w.Name, Generated: w.Generated, Partial: w.Partial,
+		Records: len(w.Records), Bytes: byteSize(w.Size()), Batches: len(batches),
+	})
 }
 
 func (in *input) totals() (records int, size byteSize) {
@@ -218,5 +222,9 @@ func (in *input) header() string {
 	case partial > 0:
 		data += fmt.Sprintf("; --sample-size cut %s short", count(partial, "file"))
 	}
-	return fmt.Sprintf("Data     %s\nBatches  up to %v\nHost     %v\n", data, in.BatchSize, thisHost())
+	batches := fmt.Sprint("up to ", in.BatchSize)
+	if in.asStored {
+		batches = "as stored"
+	}
+	return fmt.Sprintf("Data     %s\nBatches  %s\nHost     %v\n", data, batches, thisHost())
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/bench/workload"
 )
@@ -36,6 +37,28 @@ type Sample struct {
 	BatchSize int        // mean, uncompressed
 	Codec     codec.Type // of the most bytes
 	Ratio     float64
+
+	// Rate is how fast the topic was written.
+	Rate Rate
+	// FixedCodec is the topic's compression.type if that makes the broker
+	// recompress. It is empty if it does not, or cannot be read.
+	FixedCodec string
+
+	batchLengths   []int   // records in each stored batch
+	bytesPerOffset float64 // uncompressed
+	full           bool    // reading stopped at the sample's size
+}
+
+// StoredBatches encodes the records in batches as long as those that the topic
+// stores. Batches of the mean size would compress unlike a mix of large and small.
+func (s *Sample) StoredBatches() [][]byte {
+	var batches [][]byte
+	for i, records := 0, s.Records; len(records) > 0; i++ {
+		n := min(s.batchLengths[i%len(s.batchLengths)], len(records))
+		batches = append(batches, (&workload.Workload{Records: records[:n]}).Batches(math.MaxInt)...)
+		records = records[n:]
+	}
+	return batches
 }
 
 // A Sampler reads samples from one cluster.
@@ -55,13 +78,32 @@ type span struct{ start, end int64 }
 // Topic returns about size bytes from the end of topic. Each partition gives
 // in proportion to its length.
 func (s Sampler) Topic(ctx context.Context, topic string, size int) (*Sample, error) {
-	logs, total, err := s.listSpans(ctx, topic)
+	client, err := s.Connect()
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	logs, total, err := listSpans(ctx, admin, topic)
 	if err != nil {
 		return nil, err
 	}
 	if total == 0 {
 		return nil, errors.New("it has no records")
 	}
+	sample, err := s.readTails(ctx, topic, logs, total, size)
+	if err != nil {
+		return nil, err
+	}
+	if sample.Rate, err = measureRate(ctx, admin, sample, logs); err != nil {
+		return nil, fmt.Errorf("measuring its rate: %w", err)
+	}
+	sample.FixedCodec = fixedCodec(ctx, admin, topic)
+	return sample, nil
+}
+
+// readTails reads ever longer ends of the logs, until they fill the sample.
+func (s Sampler) readTails(ctx context.Context, topic string, logs map[int32]span, total float64, size int) (*Sample, error) {
 	for window := float64(firstWindow); ; {
 		tails := map[int32]span{}
 		for p, log := range logs {
@@ -74,23 +116,30 @@ func (s Sampler) Topic(ctx context.Context, topic string, size int) (*Sample, er
 		}
 		got := sample.Size()
 		switch {
-		case got >= size*9/10 && got > 0, window >= total && got > 0:
+		case got > 0 && (got >= size*9/10 || sample.full || window >= total):
 			sample.Partial = sample.Partial || window < total
 			return sample, nil
-		case window >= total:
+		case window >= total, sample.full:
 			return nil, errors.New("it has no records with any content")
 		}
-		window *= min(max(float64(size)/float64(max(got, 1)), 1.25), 1e4)
+		growth := min(float64(size)/float64(max(got, 1)), float64(workload.MaxRecords(size))/float64(max(len(sample.Records), 1)))
+		window *= min(max(growth, 1.25), 1e4)
 	}
 }
 
-func (s Sampler) listSpans(ctx context.Context, topic string) (logs map[int32]span, total float64, err error) {
-	client, err := s.Connect()
-	if err != nil {
-		return nil, 0, err
+func fixedCodec(ctx context.Context, admin *kadm.Client, topic string) string {
+	described, _ := admin.DescribeTopicConfigs(ctx, topic) // which many may not do
+	for _, resource := range described {
+		for _, c := range resource.Configs {
+			if c.Key == "compression.type" && c.MaybeValue() != "producer" {
+				return c.MaybeValue()
+			}
+		}
 	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
+	return ""
+}
+
+func listSpans(ctx context.Context, admin *kadm.Client, topic string) (logs map[int32]span, total float64, err error) {
 	starts, err := admin.ListStartOffsets(ctx, topic)
 	if err := errors.Join(err, starts.Error()); err != nil {
 		return nil, 0, err
@@ -115,8 +164,12 @@ func (s Sampler) read(ctx context.Context, topic string, spans map[int32]span, s
 	for p, span := range spans {
 		offsets[p] = kgo.NewOffset().At(span.start)
 	}
-	var stored storedBatches
-	client, err := s.Connect(
+	codecs, err := codec.NewSet(codec.None)
+	if err != nil {
+		return nil, err
+	}
+	stored := storedBatches{lengths: map[int32][]int{}}
+	client, err := s.Connect(append(franz.Opts(codecs), // which bound a fetch's memory
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets}),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), // retention may overtake a span
 		kgo.KeepControlRecords(),                          // a transaction's marker may be the last offset
@@ -124,14 +177,15 @@ func (s Sampler) read(ctx context.Context, topic string, spans map[int32]span, s
 		kgo.FetchMaxWait(200*time.Millisecond),
 		kgo.MaxConcurrentFetches(2),
 		kgo.WithHooks(&stored),
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
 
-	records, got := map[int32][]workload.Record{}, 0
-	for polls, wait := 0, firstWait; len(spans) > 0 && got < size; polls, wait = polls+1, s.Patience {
+	records, got, items := map[int32][]workload.Record{}, 0, 0 // items: records and headers
+	full := func() bool { return got >= size || items >= workload.MaxRecords(size) }
+	for polls, wait := 0, firstWait; len(spans) > 0 && !full(); polls, wait = polls+1, s.Patience {
 		pollCtx, cancel := context.WithTimeout(ctx, wait)
 		fetches := client.PollFetches(pollCtx)
 		cancel()
@@ -146,12 +200,12 @@ func (s Sampler) read(ctx context.Context, topic string, spans map[int32]span, s
 		for r := range fetches.RecordsAll() {
 			span, wanted := spans[r.Partition]
 			if wanted && r.Offset < span.end && !r.Attrs.IsControl() {
-				if got >= size {
+				if full() {
 					break
 				}
 				record := copyOf(r)
 				records[r.Partition] = append(records[r.Partition], record)
-				got += max(record.Size(), 1) // empty records take memory too
+				got, items = got+record.Size(), items+1+len(record.Headers)
 			}
 			if wanted && r.Offset >= span.end-1 {
 				delete(spans, r.Partition)
@@ -161,7 +215,7 @@ func (s Sampler) read(ctx context.Context, topic string, spans map[int32]span, s
 		s.Progress(got)
 	}
 
-	sample := &Sample{Workload: &workload.Workload{Name: topic, Partial: len(spans) > 0}, Partitions: len(records)}
+	sample := &Sample{Workload: &workload.Workload{Name: topic, Partial: len(spans) > 0}, Partitions: len(records), full: full()}
 	for _, p := range slices.Sorted(maps.Keys(records)) {
 		sample.Records = append(sample.Records, records[p]...)
 	}
@@ -182,6 +236,8 @@ func copyOf(r *kgo.Record) workload.Record {
 type storedBatches struct {
 	mu                     sync.Mutex
 	batches, plain, packed int64
+	offsets                int64
+	lengths                map[int32][]int // of each partition's batches, in records
 	plainByCodec           [8]int64
 }
 
@@ -189,21 +245,33 @@ type storedBatches struct {
 const markerSize = 17
 
 // OnFetchBatchRead implements kgo.HookFetchBatchRead.
-func (b *storedBatches) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, m kgo.FetchBatchMetrics) {
+func (b *storedBatches) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, partition int32, m kgo.FetchBatchMetrics) {
+	if m.NumRecords == 0 {
+		return // left for a later fetch, or emptied by compaction
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.packed += int64(m.CompressedBytes)
 	b.plain += int64(m.UncompressedBytes)
 	b.plainByCodec[m.CompressionType&7] += int64(m.UncompressedBytes)
-	if m.UncompressedBytes != markerSize {
+	b.offsets += int64(m.NumRecords)
+	if m.UncompressedBytes != markerSize || m.CompressionType != 0 {
 		b.batches++
+		b.lengths[partition] = append(b.lengths[partition], m.NumRecords)
 	}
 }
 
 func (b *storedBatches) describe(s *Sample) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	for _, p := range slices.Sorted(maps.Keys(b.lengths)) {
+		s.batchLengths = append(s.batchLengths, b.lengths[p]...)
+	}
+	if b.batches == 0 { // every record was as short as a marker
+		b.batches, s.batchLengths = b.offsets, []int{1}
+	}
 	s.BatchSize = int(b.plain / max(b.batches, 1))
+	s.bytesPerOffset = float64(b.plain) / float64(max(b.offsets, 1))
 	s.Codec = codec.Type(slices.Index(b.plainByCodec[:], slices.Max(b.plainByCodec[:])))
 	s.Ratio = float64(b.plain) / float64(max(b.packed, 1))
 }

@@ -3,6 +3,7 @@ package sample
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -65,7 +66,7 @@ func TestTakesTheLatestAndChangesNothing(t *testing.T) {
 	client.Close()
 	cluster.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
 		switch key := kmsg.Key(req.Key()); key {
-		case kmsg.ApiVersions, kmsg.Metadata, kmsg.ListOffsets, kmsg.Fetch, kmsg.GetTelemetrySubscriptions, kmsg.PushTelemetry:
+		case kmsg.ApiVersions, kmsg.Metadata, kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeConfigs, kmsg.GetTelemetrySubscriptions, kmsg.PushTelemetry:
 		default:
 			t.Errorf("sent %s", key.Name())
 		}
@@ -126,6 +127,56 @@ func TestLogWhoseLastOffsetsAreGone(t *testing.T) {
 	s.Patience = 100 * time.Millisecond
 	if got, err := s.Topic(t.Context(), "t", 1<<20); err != nil || len(got.Records) != 10 || !got.Partial {
 		t.Errorf("got %+v, %v; want the 10 records that are there", got, err)
+	}
+}
+
+func TestBatchesAndRateAreTheTopics(t *testing.T) {
+	_, s := setUp(t)
+	client := newProducer(t, s, kgo.ProducerLinger(time.Minute))
+	last := time.Now().Add(-time.Hour).Truncate(time.Millisecond)
+	send := func(partition int32, n int, age time.Duration) {
+		records := make([]*kgo.Record, n)
+		for i := range records {
+			records[i] = &kgo.Record{Topic: "t", Partition: partition, Value: make([]byte, 991), Timestamp: last.Add(-age)}
+			client.Produce(t.Context(), records[i], nil)
+		}
+		if err := client.Flush(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send(1, 1, 72*time.Hour) // before the day that counts
+	send(0, 1, 100*time.Second)
+	send(0, 48, 50*time.Second)
+	send(0, 1, 0)
+
+	got, err := s.Topic(t.Context(), "t", 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var sizes []int
+	for _, batch := range got.StoredBatches() {
+		sizes = append(sizes, len(batch))
+	}
+	if want := []int{1000, 48_000, 1000, 1000}; !slices.Equal(sizes, want) {
+		t.Errorf("batches of %d, want %d", sizes, want)
+	}
+	if r := got.Rate; r.BytesPerSecond != 500 || r.Span != 100*time.Second || !r.Until.Equal(last) {
+		t.Errorf("got %+v, want 50 records of 1,000 bytes in 100 s", r)
+	}
+}
+
+func TestTinyRecordsAreBoundedByNumber(t *testing.T) {
+	_, s := setUp(t)
+	client := newProducer(t, s)
+	const n = 100_000
+	for range n {
+		client.Produce(t.Context(), &kgo.Record{Topic: "t", Value: []byte("a")}, nil)
+	}
+	if err := client.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := s.Topic(t.Context(), "t", 1<<20); err != nil || len(got.Records) != 1<<16 || !got.Partial {
+		t.Errorf("got %d records, %v", len(got.Records), err)
 	}
 }
 
