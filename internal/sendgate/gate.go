@@ -77,19 +77,12 @@ func (g *Gate) Start(client *kgo.Client) {
 }
 
 // A Promise receives the outcomes of records. One serves any number of them.
-type Promise struct {
-	done     func(*kgo.Record, error)
-	answered func(*kgo.Record, error) // what the client calls
-}
+type Promise struct{ done func(*kgo.Record, error) }
 
 // Promise returns a Promise that calls done once for each record, as the client
 // would. kerr.MessageTooLarge then means, but for the case at [Gate.Opts], that
 // the record is too large even by itself.
-func (g *Gate) Promise(done func(*kgo.Record, error)) *Promise {
-	p := &Promise{done: done}
-	p.answered = func(r *kgo.Record, err error) { g.topic(r.Topic).answer(entry{r, p}, err) }
-	return p
-}
+func (*Gate) Promise(done func(*kgo.Record, error)) *Promise { return &Promise{done} }
 
 // An entry is a record with its promise.
 type entry struct {
@@ -108,7 +101,7 @@ func (g *Gate) Produce(r *kgo.Record, p *Promise) (released <-chan struct{}) {
 		return nil
 	}
 	if released = t.enter(entry{r, p}); released == nil {
-		g.client.Produce(g.config.Context(r), r, p.answered)
+		g.client.Produce(g.config.Context(r), r, t.answerTo(p))
 	}
 	return released
 }

@@ -240,6 +240,15 @@ func TestReplacedLogger(t *testing.T) {
 	r.checkStored()
 }
 
+func TestClientThatRedirectsRecords(t *testing.T) {
+	r := newRig(t, 4<<10, kgo.DefaultProduceTopic(testTopic), kgo.DefaultProduceTopicAlways())
+	for ; r.sent < 200; r.sent++ {
+		r.gate.Produce(&kgo.Record{Topic: "elsewhere", Key: []byte(strconv.Itoa(r.sent)), Value: make([]byte, 100)}, r.promise)
+	}
+	r.must(r.gate.Flush(r.ctx))
+	r.checkStored()
+}
+
 func TestLogTellsOfRejectionFirst(t *testing.T) {
 	var r *rig
 	told := make(chan bool, 1)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sys/cpu"
 )
 
@@ -31,7 +32,9 @@ type topic struct {
 	// endsAtPurge holds the partitions' end offsets at the last purge. Only
 	// promises change the map, and the client runs those one at a time.
 	endsAtPurge atomic.Pointer[map[int32]int64]
-	wake        chan struct{} // the client may have no record left
+	// lastAnswerer saves a closure for each record, as most share a promise.
+	lastAnswerer atomic.Pointer[answerer]
+	wake         chan struct{} // the client may have no record left
 
 	// The records handed to the client, and answered by it. Different cores count them.
 	_        cpu.CacheLinePad
@@ -169,7 +172,7 @@ func (t *topic) release() {
 			e := t.held[0]
 			t.held[0], t.held = entry{}, t.held[1:]
 			t.mu.Unlock()
-			g.client.Produce(g.config.Context(e.record), e.record, e.promise.answered)
+			g.client.Produce(g.config.Context(e.record), e.record, t.answerTo(e.promise))
 			t.mu.Lock()
 		default:
 			t.awaitIdleLocked()
@@ -278,6 +281,22 @@ func (t *topic) wasWritten(partition int32, offset int64) bool {
 	return true
 }
 
+type answerer struct {
+	promise *Promise
+	answer  func(*kgo.Record, error)
+}
+
+// answerTo returns what the client is to call for a record of p's. It does not
+// go by the record's topic, which a hook may change.
+func (t *topic) answerTo(p *Promise) func(*kgo.Record, error) {
+	a := t.lastAnswerer.Load()
+	if a == nil || a.promise != p {
+		a = &answerer{p, func(r *kgo.Record, err error) { t.answer(entry{r, p}, err) }}
+		t.lastAnswerer.Store(a)
+	}
+	return a.answer
+}
+
 // answer receives the client's answer for e.
 func (t *topic) answer(e entry, err error) {
 	r := e.record
@@ -326,6 +345,7 @@ func (t *topic) takeBack(e entry, err error) (overtaken []returnedEntry, kept bo
 	if config.Context(r).Err() != nil || config.MayResend != nil && !config.MayResend(r) {
 		return nil, false
 	}
+	r.Topic = t.name
 	t.returned[r.Partition] = append(t.returned[r.Partition], returnedEntry{e, err})
 	return nil, true
 }
