@@ -31,7 +31,8 @@ const (
 	PartitionerKafkaGo = PartitionerSarama
 )
 
-// SetPartitioner says how the keys of a topic are placed. The default is Java's.
+// SetPartitioner says how the keys of a topic are placed. The default is Java's, or for a
+// sink the one that the setting partitioner names.
 //
 // A sink writes with it. For a source or a table it tells how others have written the
 // topic: queries then find its keys, and a [Stream.Repartition] that leads to a join with
@@ -47,17 +48,23 @@ func (t *Topology) SetPartitioner(topic string, p Partitioner) {
 }
 
 // planPartitioners returns the partitioners that the user has set, and those that
-// follow from them for repartition topics.
+// follow from them for repartition topics. Under the name "" is that of any other sink.
 func planPartitioners(b *builder, set map[string]Partitioner) map[string]partition.Scheme {
 	schemes := map[string]partition.Scheme{}
 	sources := slices.Concat(b.plan.Sources()...)
+	for _, topic := range sources {
+		schemes[topic] = partition.Murmur2Random
+	}
+	name, _ := b.settings.Properties.Partitioner()
+	for _, topic := range append([]string{""}, b.plan.Sinks...) {
+		schemes[topic] = cmp.Or(partition.Scheme(name), partition.Murmur2Random)
+	}
 	for _, topic := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(sources, topic) && !slices.Contains(b.plan.Sinks, topic) && !b.plan.Routes {
 			b.errorf("%q has a partitioner, but is no source or sink of the topology", topic)
 		}
 		schemes[topic] = partition.Scheme(set[topic])
 	}
-	of := func(topic string) partition.Scheme { return cmp.Or(schemes[topic], partition.Murmur2Random) }
 	for _, sub := range b.plan.Subs {
 		i := slices.IndexFunc(sub.Inputs, func(in graph.Input) bool { return in.Writer == nil })
 		if i < 0 || len(sub.Stores) == 0 {
@@ -66,10 +73,10 @@ func planPartitioners(b *builder, set map[string]Partitioner) map[string]partiti
 		first := sub.Inputs[i].Topic
 		for _, in := range sub.Inputs {
 			if in.Writer != nil {
-				schemes[in.Topic] = of(first)
-			} else if of(in.Topic) != of(first) {
+				schemes[in.Topic] = schemes[first]
+			} else if schemes[in.Topic] != schemes[first] {
 				b.errorf("%q is partitioned by %s and %q by %s, so equal keys would not meet: Repartition one, or set the same partitioner for both",
-					first, of(first), in.Topic, of(in.Topic))
+					first, schemes[first], in.Topic, schemes[in.Topic])
 			}
 		}
 	}
@@ -80,7 +87,7 @@ func planPartitioners(b *builder, set map[string]Partitioner) map[string]partiti
 type topicPartitioner map[string]partition.Scheme
 
 func (p topicPartitioner) ForTopic(topic string) kgo.TopicPartitioner {
-	return p[topic].Partitioner(partition.StickyBytes).ForTopic(topic)
+	return cmp.Or(p[topic], p[""]).Partitioner(partition.StickyBytes).ForTopic(topic)
 }
 
 // keyPlacer returns a function that finds a key's partition of a store. A key is where

@@ -145,8 +145,13 @@ func TestOtherPartitioners(t *testing.T) {
 
 			topology := build()
 			topology.SetPartitioner("customers", p)
-			topology.SetPartitioner("out", p)
-			in := c.start(topology)
+			var sinks streams.Option
+			if p == streams.PartitionerKafkaGo {
+				topology.SetPartitioner("out", p)
+			} else {
+				sinks = settings("partitioner=" + string(p))
+			}
+			in := c.start(topology, sinks)
 			c.write(words...)
 			for _, r := range c.awaitRecords("out", len(words)) {
 				if _, found, err := store.Query(in.App, string(r.Key)); !found || r.Partition != place(r.Key) {

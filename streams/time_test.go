@@ -82,8 +82,7 @@ func reminders(timers *streams.Timers[string, string], clock streams.Clock) *str
 	streams.Process(streams.From(t, "in", str, str), func(ctx *streams.Context, r text, _ func(text)) error {
 		seconds, err := strconv.ParseFloat(strings.TrimSuffix(r.Value, "!"), 64)
 		if err != nil {
-			_, err := timers.Cancel(ctx, r.Key)
-			return err
+			return timers.Cancel(ctx, r.Key)
 		}
 		from := r.Timestamp
 		if clock == streams.WallClock {

@@ -129,15 +129,28 @@ func (ts *Timers[K, V]) Set(ctx *Context, key K, value V, at time.Time) error {
 	return err
 }
 
-// Cancel removes the timer of key, and reports whether there was one.
-func (ts *Timers[K, V]) Cancel(ctx *Context, key K) (found bool, err error) {
-	_, k, err := ts.locate(ctx, key)
+// Get returns the value of the timer of key, if one is pending.
+func (ts *Timers[K, V]) Get(ctx *Context, key K) (value V, found bool, err error) {
+	serdes, k, err := ts.locate(ctx, key)
 	if err != nil {
-		return false, err
+		return value, false, err
 	}
-	found, err = ctx.timers[ts].Cancel(k)
+	data, found, err := ctx.timers[ts].Get(k)
 	ctx.storeOK(err)
-	return found, err
+	if found {
+		value, err = serdes.decodeValue(bytes.Clone(data))
+	}
+	return value, found && err == nil, err
+}
+
+// Cancel removes the timer of key, if there is one.
+func (ts *Timers[K, V]) Cancel(ctx *Context, key K) error {
+	_, k, err := ts.locate(ctx, key)
+	if err == nil {
+		err = ctx.timers[ts].Cancel(k)
+		ctx.storeOK(err)
+	}
+	return err
 }
 
 // Ticks returns a record in each task of s whenever clock reaches a multiple of interval

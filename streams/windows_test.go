@@ -55,7 +55,7 @@ func TestSessions(t *testing.T) {
 	printWindows(table.Finals(), "final:")
 	d := must(streams.NewTestDriver(topology))
 	wantText(t, play(t, d, "in", "a=1@0 a=2@20"), "a/0-0=1@0 a/20-20=2@20")
-	wantText(t, play(t, d, "in", "a=3@10 a=4@5"), "a/0-0=gone:1@0 a/20-20=gone:2@20 a/0-20=1+23@20 a/0-20=1+234@20")
+	wantText(t, play(t, d, "in", "a=3@10 a=4@5"), "a/0-0=gone:1@0 a/20-20=gone:2@20 a/0-20=1+23@20 a/0-20=gone:1+23@20 a/0-20=1+234@20")
 	wantText(t, play(t, d, "in", "b=5@50"), "b/50-50=5@50")
 	// A session that has closed is not opened again.
 	wantText(t, play(t, d, "in", "b=6@51 a=7@25 a=8@5"), "a/0-20=final:1+234@20 b/50-50=gone:5@50 b/50-51=56@51 a/25-25=7@25")

@@ -26,9 +26,9 @@ func (t *WindowTable[K, V]) Updates() *Stream[Windowed[K], V] { return t.output(
 // the latest in the window, and it has no headers.
 func (t *WindowTable[K, V]) Finals() *Stream[Windowed[K], V] { return t.output(&t.finals, "finals") }
 
-// Replaced returns each session, with its last value, that has grown or been merged, just
-// before the update of the session that replaces it. Java emits a tombstone for these.
-// Other windows are never replaced.
+// Replaced returns the old value of each session that a record extends, falls in or
+// connects, just before the update that replaces it. These are Java's tombstones, so there
+// is none while all of a session's records have one timestamp. Other windows have none.
 func (t *WindowTable[K, V]) Replaced() *Stream[Windowed[K], V] {
 	return t.output(&t.replaced, "replaced")
 }
@@ -234,7 +234,7 @@ func (a *aggregator[K, V, A]) takeSessions(key K, ends []int64, into windowEntry
 		if stored == nil {
 			continue // without transactions, a crash may leave one key of the two
 		}
-		e, value, ok := a.load(end, stored)
+		_, value, ok := a.load(end, stored)
 		if ok && found {
 			value, err = a.merge(key, sofar, value)
 		}
@@ -242,7 +242,7 @@ func (a *aggregator[K, V, A]) takeSessions(key K, ends []int64, into windowEntry
 			break
 		}
 		sofar, found = value, true
-		if a.replaced != nil && (e.start != into.start || e.end != into.end) {
+		if a.replaced != nil && into.start != into.end {
 			a.emitStored(a.replaced, end, a.key, stored)
 		}
 	}

@@ -128,7 +128,12 @@ func (p *process) stop() {
 
 // caughtUp returns nil once all input has been counted and committed.
 func (a *application) caughtUp(ctx context.Context) error {
-	for _, topic := range []string{a.input, a.repartition()} {
+	return a.committed(ctx, a.input, a.repartition())
+}
+
+// committed returns nil once all records of the topics have been committed.
+func (a *application) committed(ctx context.Context, topics ...string) error {
+	for _, topic := range topics {
 		committed, err := a.admin.FetchOffsets(ctx, a.id)
 		if err != nil {
 			return err

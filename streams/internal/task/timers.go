@@ -61,7 +61,7 @@ func (ts *Timers) byTime(at int64, key []byte) []byte {
 
 // Set sets the timer of key, in place of any other. It copies key and value.
 func (ts *Timers) Set(key, value []byte, at int64) error {
-	if _, err := ts.Cancel(key); err != nil {
+	if err := ts.Cancel(key); err != nil {
 		return err
 	}
 	ts.store.Put(ts.byKey(key), state.AppendTime(nil, at), time.Time{})
@@ -73,15 +73,24 @@ func (ts *Timers) Set(key, value []byte, at int64) error {
 	return nil
 }
 
-// Cancel removes the timer of key, and reports whether there was one.
-func (ts *Timers) Cancel(key []byte) (found bool, err error) {
+// Get returns the value of the timer of key, which the caller must not change.
+func (ts *Timers) Get(key []byte) (value []byte, found bool, err error) {
 	at, err := ts.store.Get(ts.byKey(key))
 	if len(at) != state.TimeSize {
-		return false, err
+		return nil, false, err
 	}
-	ts.store.Put(ts.key, nil, time.Time{})
-	ts.store.Put(ts.byTime(state.Time(at), key), nil, time.Time{})
-	return true, nil
+	stored, err := ts.store.Get(ts.byTime(state.Time(at), key))
+	return Unwrap(stored), stored != nil, err
+}
+
+// Cancel removes the timer of key, if there is one.
+func (ts *Timers) Cancel(key []byte) error {
+	at, err := ts.store.Get(ts.byKey(key))
+	if len(at) == state.TimeSize {
+		ts.store.Put(ts.key, nil, time.Time{})
+		ts.store.Put(ts.byTime(state.Time(at), key), nil, time.Time{})
+	}
+	return err
 }
 
 // Wrap returns a copy of value that a store can hold even if value is null.
