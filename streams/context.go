@@ -11,9 +11,10 @@ import (
 // A Context tells a processor which record it is working for, and gives it its
 // task's stores. It is valid only during the call, and in its goroutine.
 type Context struct {
-	task   *task.Task
-	stores []storePart
-	timers map[AnyStore]*task.Timers
+	task    *task.Task
+	stores  []storePart
+	globals map[string]boundGlobal
+	timers  map[AnyStore]*task.Timers
 }
 
 // Context returns a context that ends when the application stops, or after

@@ -169,6 +169,11 @@ func (a *App) localStore(name string) (local localStore, err error) {
 	return local, nil
 }
 
+func (a *App) globals() (map[string]boundGlobal, error) {
+	_, err := a.view()
+	return a.program.globals, err
+}
+
 func clientID(owner string, role Role) string { return engine.ClientID(owner, string(role)) }
 
 // describeAll leaves out the tasks that keep rejects, and instances left with none.
@@ -192,6 +197,9 @@ func (v view) describe(share assign.Share, local bool) StreamsMetadata {
 		Host: share.Host, ProcessID: share.ProcessID, Local: local,
 		ClientIDs:   []string{clientID(share.ClientID, RoleAdmin), clientID(share.ClientID, RoleGroup)},
 		ActiveTasks: v.describeTasks(share.Active, -1, local), StandbyTasks: v.describeTasks(share.Standby, -1, local),
+	}
+	if len(v.plan.Globals) > 0 {
+		md.ClientIDs = append(md.ClientIDs, clientID(engine.GlobalThreadName(share.Instance), RoleRestoreConsumer))
 	}
 	for i := range share.Threads {
 		name := engine.ThreadName(share.Instance, i)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kpress-go/kpress/internal/partition"
+	"github.com/kpress-go/kpress/streams/internal/engine"
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/state"
 	"github.com/kpress-go/kpress/streams/internal/task"
@@ -19,6 +20,7 @@ type program struct {
 	settings *settings
 	plan     *graph.Plan
 	stores   map[string]*boundStore
+	globals  map[string]boundGlobal // by topic
 	// schemes has the partitioner of each topic that does not use Java's.
 	schemes map[string]partition.Scheme
 	// taskCount returns the number of tasks of a sub-topology, or 0 if that is not known.
@@ -57,6 +59,11 @@ func compile(t *Topology, s *settings) (*program, error) {
 func (p *program) bind() []error {
 	b := &builder{program: p}
 	p.schemes = planPartitioners(b, p.topology.partitioners)
+	p.globals, p.settings.Globals = map[string]boundGlobal{}, map[string]*engine.Global{}
+	for topic, n := range p.plan.Globals {
+		p.settings.Globals[topic] = engine.NewGlobal()
+		p.globals[topic] = boundGlobal{p.settings.Globals[topic], n.Op.(globalOp)(b)}
+	}
 	for _, sub := range p.plan.Subs {
 		for _, store := range sub.Stores {
 			owner := p.topology.stores[store.Store]
@@ -100,7 +107,7 @@ type builder struct {
 }
 
 func (b *builder) build(t *task.Task) {
-	b.ctx, b.built = &Context{task: t, timers: map[AnyStore]*task.Timers{}}, map[*graph.Node]any{}
+	b.ctx, b.built = &Context{task: t, globals: b.globals, timers: map[AnyStore]*task.Timers{}}, map[*graph.Node]any{}
 	for i, store := range t.Sub.Stores {
 		b.ctx.stores = append(b.ctx.stores, storePart{b.stores[store.Name], t.Stores[i]})
 	}

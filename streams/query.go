@@ -11,6 +11,7 @@ import (
 // An Instance holds parts of stores. It is an [*App] or a [*TestDriver].
 type Instance interface {
 	localStore(name string) (localStore, error)
+	globals() (map[string]boundGlobal, error)
 }
 
 // A localStore is what an instance has of a store at one moment.

@@ -21,7 +21,7 @@ const (
 	RoleAdmin           Role = "admin"            // creates topics and looks up offsets
 	RoleGroup           Role = "group"            // is the member of the consumer group
 	RoleConsumer        Role = "consumer"         // reads the input
-	RoleRestoreConsumer Role = "restore-consumer" // reads changelogs
+	RoleRestoreConsumer Role = "restore-consumer" // reads changelogs; an instance has one more if it has global tables
 	RoleProducer        Role = "producer"         // writes, and is replaced after a failure
 )
 

@@ -70,9 +70,14 @@ func join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], left bool, f func
 		s.topology.errorf("the table in %v belongs to another topology", table.store)
 	}
 	s.needKeys(table.store)
-	return then(s, "join table", false, func(ctx *Context, next func(Record[K, R])) func(Record[K, V]) {
+	return lookUp(s, "join table", left, func(ctx *Context, key K, _ V) (T, bool, error) { return table.store.Get(ctx, key) }, f).uses(table.store)
+}
+
+// lookUp joins each record with the row that get finds for it.
+func lookUp[K, V, T, R any](s *Stream[K, V], name string, left bool, get func(*Context, K, V) (T, bool, error), f func(K, V, T, bool) (R, error)) *Stream[K, R] {
+	return then(s, name, false, func(ctx *Context, next func(Record[K, R])) func(Record[K, V]) {
 		return func(r Record[K, V]) {
-			row, found, err := table.store.Get(ctx, r.Key)
+			row, found, err := get(ctx, r.Key, r.Value)
 			if !ctx.ok(err) || !found && !left {
 				return
 			}
@@ -80,7 +85,7 @@ func join[K, V, T, R any](s *Stream[K, V], table *Table[K, T], left bool, f func
 				next(derive(r, r.Key, joined))
 			}
 		}
-	}).uses(table.store)
+	})
 }
 
 // needKeys reports a mistake unless each key of s is in its own partition.

@@ -51,6 +51,9 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 		}
 		d.tasks = append(d.tasks, task.New(context.Background(), &s.Config.Config, sub, 0, stores))
 	}
+	for _, table := range p.globals {
+		table.Loaded.Store(true)
+	}
 	return d, nil
 }
 
@@ -132,6 +135,8 @@ func (d *TestDriver) localStore(name string) (localStore, error) {
 	return localStore{boundStore: s, parts: []*state.Store{d.tasks[s.Sub.ID].Stores[s.Index]}}, nil
 }
 
+func (d *TestDriver) globals() (map[string]boundGlobal, error) { return d.program.globals, nil }
+
 // reader returns the task and the input that read topic, or nil.
 func (d *TestDriver) reader(topic string) (*task.Task, *task.Input) {
 	for _, t := range d.tasks {
@@ -152,6 +157,9 @@ func (d *TestDriver) deliver(records ...*kgo.Record) error {
 			r.Timestamp = d.Now()
 		}
 		r.Timestamp = r.Timestamp.Truncate(time.Millisecond)
+		if table, ok := d.program.globals[r.Topic]; ok && r.Key != nil {
+			table.Replay(r.Key, r.Value)
+		}
 		t, in := d.reader(r.Topic)
 		if t == nil {
 			continue
@@ -215,7 +223,8 @@ func (t *TestTopic[K, V]) check(role string, has bool) error {
 // nil, and the record waits for [TestDriver.AdvanceWallClock].
 func (t *TestTopic[K, V]) Write(records ...Record[K, V]) error {
 	_, in := t.driver.reader(t.serdes.topic)
-	if err := t.check("source", in != nil); err != nil {
+	_, global := t.driver.program.globals[t.serdes.topic]
+	if err := t.check("source", in != nil || global); err != nil {
 		return err
 	}
 	for _, r := range records {

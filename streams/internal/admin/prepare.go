@@ -65,10 +65,10 @@ type internalTopic struct {
 // Prepare checks the sources and creates the internal topics that are missing.
 // It creates none if a changelog has been lost.
 func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor int, topicSettings map[string]string) (Layout, error) {
-	var external []string
+	external := slices.Sorted(maps.Keys(p.Globals))
 	for _, sub := range p.Subs {
 		for _, in := range sub.Inputs {
-			if in.Writer == nil {
+			if in.Writer == nil && p.Globals[in.Topic] == nil {
 				external = append(external, in.Topic)
 			}
 		}

@@ -23,6 +23,9 @@ type Config struct {
 	TransactionTimeout, MaxPollInterval              time.Duration
 	OffsetReset                                      string
 
+	// Globals has the global tables, by topic.
+	Globals map[string]*Global
+
 	// These make the clients.
 	Properties  *config.Config
 	ClientOpts  []kgo.Opt

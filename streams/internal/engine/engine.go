@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,6 +45,9 @@ type Engine struct {
 	cancelGroup context.CancelFunc
 	// running are the threads, once they have been started.
 	running []*thread
+
+	// loading is set while the start waits for global tables.
+	loading atomic.Bool
 
 	workers, runnerWorkers sync.WaitGroup
 
@@ -118,6 +122,9 @@ func (e *Engine) start() error {
 	e.workers.Go(e.watchTopics)
 	e.workers.Go(func() { e.cfg.Counters.measureRate(e.life.ctx) })
 	e.workers.Go(func() { e.cfg.Counters.watchEnds(e.life.ctx, e.admin, e.topics.interval()) })
+	if err := e.loadGlobals(); err != nil {
+		return err
+	}
 	e.findState()
 	return e.join()
 }

@@ -95,6 +95,8 @@ func (in *Instance) State() string {
 		return stateStuck
 	case e.life.ctx.Err() != nil:
 		return stateStopping
+	case e.loading.Load():
+		return stateRestoring
 	}
 	_, assignment := e.Assignment()
 	if len(assignment.Shares) == 0 {

@@ -43,6 +43,8 @@ const (
 	Processor Kind = iota
 	Source
 	Sink
+	// A Global is a table that each instance holds whole. It is in no sub-topology.
+	Global
 )
 
 // A Node is one operation. It receives the records of all its parents.

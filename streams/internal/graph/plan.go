@@ -12,6 +12,8 @@ type Plan struct {
 	ApplicationID string
 	Subs          []*Subtopology
 	Stores        map[string]*PlannedStore
+	// Globals has the node of each global table, by topic.
+	Globals map[string]*Node
 	// Sinks are the topics written that are not internal.
 	Sinks []string
 	// Routes means that some sink chooses a topic for each record.
@@ -54,9 +56,13 @@ func (g *Graph) Plan(applicationID, deadLetterTopic string) (p *Plan, mistakes [
 	}
 	c := checker{read: map[string]bool{}}
 	c.checkName("application.id", applicationID, applicationID)
-	p = &Plan{ApplicationID: applicationID, Stores: map[string]*PlannedStore{}}
+	p = &Plan{ApplicationID: applicationID, Stores: map[string]*PlannedStore{}, Globals: map[string]*Node{}}
 	subOf := g.cut(p)
 	for _, n := range g.nodes {
+		if n.Kind == Global {
+			p.addGlobal(&c, n)
+			continue
+		}
 		sub := subOf[n]
 		if sub == nil {
 			c.errorf("no source leads to %v", n)
@@ -121,6 +127,16 @@ func (g *Graph) cut(p *Plan) map[*Node]*Subtopology {
 	return subOf
 }
 
+func (p *Plan) addGlobal(c *checker, n *Node) {
+	topic := n.Topics[0]
+	what := fmt.Sprintf("global table %q", topic)
+	c.checkName(what, topic, topic)
+	if p.Globals[topic] != nil {
+		c.errorf("%s appears twice; use one for both", what)
+	}
+	p.Globals[topic] = n
+}
+
 func (p *Plan) addStore(c *checker, sub *Subtopology, store *Store) {
 	if known := p.Stores[store.Name]; known != nil {
 		if known.Store == store {
@@ -140,6 +156,15 @@ func (p *Plan) Topics(n *Node) []string {
 		return []string{p.ApplicationID + "-" + *n.Repartition + "-repartition"}
 	}
 	return n.Topics
+}
+
+// Definitions returns each store's definition, by its name.
+func (p *Plan) Definitions() map[string]string {
+	all := map[string]string{}
+	for name, store := range p.Stores {
+		all[name] = store.Definition
+	}
+	return all
 }
 
 // UsesDisk reports whether any store is on disk.

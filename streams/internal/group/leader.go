@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -87,6 +88,13 @@ func (l leader) subscription(m kmsg.JoinGroupResponseMember) (assign.Subscriptio
 	}
 	if sources := l.cfg.Plan.Sources(); !slices.EqualFunc(sub.Sources, sources, slices.Equal) {
 		return sub, fmt.Errorf("this instance's sub-topologies read %v and the leader's read %v; stop all instances before changing sources", sub.Sources, sources)
+	}
+	// Instances may differ in which stores they have, but not in what a changelog means.
+	for name, ours := range l.cfg.Plan.Definitions() {
+		if theirs, ok := sub.Stores[name]; ok && theirs != ours {
+			const plain = "keys and values"
+			return sub, fmt.Errorf("this instance's store %q holds %s and the leader's holds %s; give it a new name", name, cmp.Or(theirs, plain), cmp.Or(ours, plain))
+		}
 	}
 	return sub, nil
 }

@@ -143,7 +143,7 @@ func (m *Member) JoinGroupMetadata(topics []string, _ map[string][]int32, genera
 		m.claimed = append(m.claimed, assign.Slot{Task: t, Thread: thread})
 	}
 	m.joins++
-	sub := assign.Subscription{Instance: m.cfg.Instance, Sources: m.cfg.Plan.Sources(), Claims: m.claimed, Joins: m.joins}
+	sub := assign.Subscription{Instance: m.cfg.Instance, Sources: m.cfg.Plan.Sources(), Stores: m.cfg.Plan.Definitions(), Claims: m.claimed, Joins: m.joins}
 	for id, t := range m.tasks {
 		switch t.Progress() {
 		case assign.Current:

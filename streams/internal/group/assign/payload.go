@@ -56,6 +56,9 @@ type Subscription struct {
 	Instance
 	// Sources lists each sub-topology's input topics, which give task ids their meaning.
 	Sources [][]string `json:"sources"`
+	// Stores has the definition of each store of windows or timers, and "" for any other.
+	// The first release does not send it.
+	Stores map[string]string `json:"stores,omitempty"`
 	// Claims are the tasks that the member may still commit for.
 	Claims []Slot `json:"claims,omitempty"`
 	// Current are the tasks whose state it holds up to date.
