@@ -3,8 +3,9 @@
 //
 // Describe the work as a [Topology]: read with [From] or [FromTable], transform
 // with [Map], [FlatMap], [Count], [Aggregate], [Join] or [Process], and write with
-// [Stream.To]. Then make an [App] with [New] and call [App.Run]. A [TestDriver]
-// runs the same topology with no broker.
+// [Stream.To]. For time, there are [CountWindows], [JoinStreams] and [Timers]. Then
+// make an [App] with [New] and call [App.Run]. A [TestDriver] runs the same topology
+// with no broker.
 //
 // The topology is cut at each [Stream.Repartition] into sub-topologies, and each
 // of those into a task for each partition. The instances of an application share
