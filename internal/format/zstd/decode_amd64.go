@@ -44,7 +44,9 @@ func runLanes(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) int {
 }
 
 func decodeCommonSequences(r *sequenceReader) {
-	if decodeWithAssembly && r.left > 1 {
+	if !decodeWithAssembly {
+		decodeSequencesGeneric(r)
+	} else if r.left > 1 {
 		position, start := r.position, r.out.written
 		decodeSequencesAVX2(r)
 		race.Read(r.block[max(r.position, 0)/8 : max(position, 0)/8])
@@ -72,11 +74,7 @@ func runLanesAVX2(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) (ste
 //go:noescape
 func readWeightsBMI2(r *weightReader, block []byte, start, position int, first, second uint32) int
 
-// decodeSequencesAVX2 calls r.decode and r.execute in turn, in effect, until it
-// meets a case that it leaves to them. It stops before decoding the last
-// sequence, one of more than bitsPerLoad bits, or one below lowestPosition. It
-// stops before executing one that is invalid, or that ends within
-// matchOverwrite bytes of the end of the room. r.left must be 2 or more.
+// decodeSequencesAVX2 does the work of decodeSequencesGeneric, if r.left is 2 or more.
 //
 //go:noescape
 func decodeSequencesAVX2(r *sequenceReader)

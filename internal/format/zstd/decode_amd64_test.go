@@ -163,28 +163,6 @@ func TestWeightTwins(t *testing.T) {
 	}
 }
 
-// decodeSequencesTwin is decodeSequencesAVX2 in Go.
-func decodeSequencesTwin(r *sequenceReader) {
-	for r.left > 1 && r.position >= lowestPosition {
-		var n uint8
-		for field, table := range r.tables {
-			n += table.states[r.states[field]].extraBits() + table.states[r.states[field]].stateBits()
-		}
-		if n > bitsPerLoad {
-			return
-		}
-		// decode would refuse to run off the block, which the assembly may do once.
-		block := r.block
-		r.block, r.position = append(make([]byte, 8), block...), r.position+64
-		r.decode()
-		r.block, r.position = block, r.position-64
-		if r.out.written+r.literalLength+r.matchLength > len(r.out.room)-matchOverwrite || r.execute() != nil {
-			return
-		}
-		r.literalLength = 0
-	}
-}
-
 func TestSequenceTwins(t *testing.T) {
 	needDecodeAssembly(t)
 	const most = 8 << 10
@@ -213,7 +191,7 @@ func TestSequenceTwins(t *testing.T) {
 
 		want, left := got, got.left
 		want.out.room = slices.Clone(got.out.room)
-		decodeSequencesTwin(&want)
+		decodeSequencesGeneric(&want)
 		if err := codectest.CatchFault(func() { decodeSequencesAVX2(&got) }); err != nil {
 			t.Fatalf("round %d: %v", round, err)
 		}

@@ -44,3 +44,8 @@ func bitsBelow(block []byte, position int) uint64 {
 func takeBits(word uint64, n uint8) (taken uint32, rest uint64) {
 	return uint32(word >> 1 >> (^n & 63)), word << (n & 63)
 }
+
+// takeLowBits splits the bottom n bits from word.
+func takeLowBits(word uint64, n uint8) (taken uint32, rest uint64) {
+	return uint32(word & (1<<(n&63) - 1)), word >> (n & 63)
+}

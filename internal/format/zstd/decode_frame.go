@@ -44,9 +44,15 @@ type FrameDecoder struct {
 	literals [maxBlockSize + literalOverread]byte
 }
 
-// DecodesFast reports whether a FrameDecoder is the faster choice for frame.
-// Without its assembly it is not: klauspost/compress has some for arm64 too.
-func DecodesFast([]byte) bool { return decodeWithAssembly }
+// DecodesFast reports whether a FrameDecoder is faster for frame than
+// klauspost/compress, which has assembly for arm64 too, and keeps it under the
+// purego tag. Against that, plain Go wins only where kept tables count most: on
+// small frames with the header that kpress writes.
+func DecodesFast(frame []byte) bool {
+	const maxPlainFrame = 768 // bytes; on amd64, columns of numbers broke even near 900
+	return decodeWithAssembly ||
+		len(frame) > 4 && len(frame) <= maxPlainFrame && frame[4]&(flagSingleSegment|flagChecksum) == flagSingleSegment
+}
 
 // DecodeFrame implements Decoder. It may write to all of room.
 func (d *FrameDecoder) DecodeFrame(room, frame []byte) (int, error) {

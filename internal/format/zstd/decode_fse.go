@@ -34,7 +34,8 @@ func newDecodeEntry(baseline uint32, extraBits uint8) fseDecodeEntry {
 	return fseDecodeEntry(baseline)<<entryBaselineShift | fseDecodeEntry(extraBits)
 }
 
-func (e fseDecodeEntry) extraBits() uint8 { return uint8(e) - e.stateBits() }
+func (e fseDecodeEntry) bits() uint8      { return uint8(e) }
+func (e fseDecodeEntry) extraBits() uint8 { return e.bits() - e.stateBits() }
 func (e fseDecodeEntry) stateBits() uint8 { return uint8(e >> entryStateBitsShift) }
 func (e fseDecodeEntry) baseline() uint32 { return uint32(e >> entryBaselineShift) }
 func (e fseDecodeEntry) step() int        { return int(int64(e) >> entryStepShift) }

@@ -17,13 +17,12 @@ const (
 	// for hex or base64, never fall into step, so they must start in step.
 	laneAlignment = 12
 
-	laneGroup     = 4  // literals from one noted position to the next
 	maxLaneGroups = 96 // a stream has up to 1023 literals, and lanes get unequal shares
 )
 
 // A huffmanLane is the literals that were read from some position on.
 type huffmanLane struct {
-	literals  [maxLaneGroups * laneGroup]byte
+	literals  [maxLaneGroups * literalGroup]byte
 	positions [maxLaneGroups + 1]int32 // before each group, and after the last
 	goal      int32                    // the position to reach
 }
@@ -40,19 +39,18 @@ func (lanes *huffmanLanes) decode(t *huffmanDecodeTable, literals, block []byte,
 	lanes[len(lanes)-1].goal = int32(start)
 	groups := runLanes(t, lanes, block)
 
-	done, shift := 0, (64-t.log)&63
+	done := 0
 	for i := range lanes {
 		lane := &lanes[i]
 		for group, noted := range lane.positions[:groups] {
 			for position > int(noted) && position > start && done < len(literals) {
-				place := bitsBelow(block, position) >> shift % huffmanDecodeSize
-				literals[done] = t.symbols[place]
-				position -= int(t.lengths[place])
+				literal, length := t.readLiteral(bitsBelow(block, position))
+				literals[done], position = literal, position-int(length)
 				done++
 			}
 			if position == int(noted) {
-				n := min(groups-group, (len(literals)-done)/laneGroup)
-				done += copy(literals[done:], lane.literals[group*laneGroup:(group+n)*laneGroup])
+				n := min(groups-group, (len(literals)-done)/literalGroup)
+				done += copy(literals[done:], lane.literals[group*literalGroup:(group+n)*literalGroup])
 				position = int(lane.positions[group+n])
 				break
 			}
@@ -72,7 +70,7 @@ func runLanesGeneric(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) (
 			if position < lowestPosition {
 				return groups
 			}
-			position = decodeStreamGeneric(t, lane.literals[groups*laneGroup:][:laneGroup], block, position)
+			position = t.readGroup((*[literalGroup]byte)(lane.literals[groups*literalGroup:]), block, position)
 			lane.positions[groups+1] = int32(position)
 			behind = behind || position > int(lane.goal)
 		}

@@ -9,6 +9,7 @@ import (
 const (
 	jumpTableLength    = 6 // the lengths of the first three of four streams
 	minFourStreamCount = 6 // of literals
+	literalGroup       = 4 // literals that are read from one load
 )
 
 var (
@@ -99,7 +100,7 @@ func (d *FrameDecoder) decodeOneStream(literals, block []byte, at int) error {
 	switch {
 	case !ok:
 		return errBitStream
-	case decodeWithAssembly && len(literals) >= minLaneLiterals:
+	case len(literals) >= minLaneLiterals:
 		position = d.lanes.decode(d.huffman, literals, block, 8*at, position)
 	default:
 		position = decodeStream(d.huffman, literals, block, position)
@@ -142,34 +143,53 @@ func (t *huffmanDecodeTable) decodeFourStreams(literals, block []byte, at int) e
 	return nil
 }
 
+// readLiteral returns the literal whose code is on top of word, and that code's length.
+func (t *huffmanDecodeTable) readLiteral(word uint64) (literal, length uint8) {
+	place := word >> (-t.log & 63) % huffmanDecodeSize
+	return t.symbols[place], t.lengths[place]
+}
+
+// readGroup fills group from the stream at position, and returns the position after it.
+func (t *huffmanDecodeTable) readGroup(group *[literalGroup]byte, block []byte, position int) int {
+	word := bitsBelow(block, position)
+	a, na := t.readLiteral(word)
+	word <<= na & 63
+	b, nb := t.readLiteral(word)
+	word <<= nb & 63
+	c, nc := t.readLiteral(word)
+	d, nd := t.readLiteral(word << (nc & 63))
+	*group = [literalGroup]byte{a, b, c, d}
+	return position - int(na+nb+nc+nd)
+}
+
 // decodeStreamGeneric fills literals from the stream at position, and returns
 // the position after them. It may give up once that is below lowestPosition.
 func decodeStreamGeneric(t *huffmanDecodeTable, literals, block []byte, position int) int {
-	const perLoad = bitsPerLoad / maxHuffmanBits
-	shift := (64 - t.log) & 63
-	for len(literals) > 0 && position >= lowestPosition {
-		word, n := bitsBelow(block, position), min(perLoad, len(literals))
-		for i := range literals[:n] {
-			place := word >> shift % huffmanDecodeSize
-			length := t.lengths[place]
-			literals[i] = t.symbols[place]
-			word <<= length & 63
-			position -= int(length)
-		}
-		literals = literals[n:]
+	for ; len(literals) >= literalGroup && position >= lowestPosition; literals = literals[literalGroup:] {
+		position = t.readGroup((*[literalGroup]byte)(literals), block, position)
+	}
+	for i := 0; i < len(literals) && position >= lowestPosition; i++ {
+		literal, length := t.readLiteral(bitsBelow(block, position))
+		literals[i], position = literal, position-int(length)
 	}
 	return position
 }
 
 // decodeStreamsGeneric fills a quarter of literals from each stream and moves
-// positions on. It reports whether all of them stayed at lowestPosition or above.
+// positions on. It may give up, and report false, once one is below lowestPosition.
 func decodeStreamsGeneric(t *huffmanDecodeTable, literals, block []byte, positions *[4]int) bool {
-	quarter := (len(literals) + 3) / 4
-	for i := range positions {
-		part := literals[i*quarter : min((i+1)*quarter, len(literals))]
-		if positions[i] = decodeStreamGeneric(t, part, block, positions[i]); positions[i] < lowestPosition {
-			return false
+	quarter, done := (len(literals)+3)/4, 0
+	// The streams take turns, so that the processor overlaps their lookups.
+	for ; 3*quarter+done+literalGroup <= len(literals); done += literalGroup {
+		for i, position := range positions {
+			if position < lowestPosition {
+				return false
+			}
+			positions[i] = t.readGroup((*[literalGroup]byte)(literals[i*quarter+done:]), block, position)
 		}
+	}
+	for i, position := range positions {
+		positions[i] = decodeStreamGeneric(t, literals[i*quarter+done:min((i+1)*quarter, len(literals))], block, position)
 	}
 	return true
 }

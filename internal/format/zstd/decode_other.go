@@ -20,4 +20,4 @@ func runLanes(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) int {
 	return runLanesGeneric(t, lanes, block)
 }
 
-func decodeCommonSequences(*sequenceReader) {}
+func decodeCommonSequences(r *sequenceReader) { decodeSequencesGeneric(r) }

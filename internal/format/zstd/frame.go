@@ -1,5 +1,6 @@
-// Package zstd splits a batch into zstd frames (RFC 8878) and sizes their
-// output, so that a provider only has to decode one frame into a fixed buffer.
+// Package zstd is kpress's own encoder and decoder for zstd (RFC 8878). It also
+// splits a batch into frames and sizes their output, so that any provider only
+// has to decode one frame into a fixed buffer.
 package zstd
 
 import (
