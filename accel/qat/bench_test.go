@@ -71,9 +71,10 @@ func median(turns []time.Duration) float64 {
 	return float64(slices.Sorted(slices.Values(turns))[len(turns)/2])
 }
 
-// BenchmarkCost sets the device against the cheapest other provider, one batch
-// at a time in alternating turns. CPU is the whole process's, QATzip's heartbeat
-// included. "named" sends the device every batch; "default" is what the tag does.
+// BenchmarkCost runs one batch at a time, in alternating turns. "named" sends the
+// device every batch, and compares with the cheapest other provider. "default" is
+// what the tag does, compared with a Codec that lacks qat. CPU time is the whole
+// process's, so QATzip's heartbeat is on both sides.
 func BenchmarkCost(b *testing.B) {
 	for _, size := range []int{4 << 10, 16 << 10, 32 << 10, 60 << 10, 128 << 10, 256 << 10, 1 << 20} {
 		run := func(typ codec.Type, d codec.Direction, mode string, opts ...codec.Option) {
@@ -95,10 +96,15 @@ func BenchmarkCost(b *testing.B) {
 func benchmarkCost(b *testing.B, typ codec.Type, d codec.Direction, inputs [][]byte, opts []codec.Option) {
 	device := newSide(b, typ, d, opts...)
 	var others []*side
+	var names []string
 	for _, p := range codec.Providers() {
 		if p.Type == typ && p.Available && p.Name != "qat" {
+			names = append(names, p.Name)
 			others = append(others, newSide(b, typ, d, codec.RequireProvider(p.Name), codec.WithAllowedProviders(p.Name)))
 		}
+	}
+	if len(opts) == 0 {
+		others = []*side{newSide(b, typ, d, codec.WithAllowedProviders(names...))}
 	}
 	if d == codec.Decompression {
 		writer := newSide(b, typ, codec.Compression, codec.WithAllowedProviders("go"))
@@ -122,7 +128,7 @@ func benchmarkCost(b *testing.B, typ codec.Type, d codec.Direction, inputs [][]b
 	compressed, decompressed := taken(device.codec)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(device.cpu)/1e3/float64(len(inputs)), "CPU-µs/batch")
-	b.ReportMetric(median(device.cpu)/median(best.cpu), "CPU/"+best.codec.Provider(d))
+	b.ReportMetric(median(device.cpu)/median(best.cpu), "CPU/best")
 	b.ReportMetric(median(device.wall)/median(best.wall), "wall/best")
 	b.ReportMetric(float64(device.written)/float64(best.written), "bytes/best")
 	b.ReportMetric(100*float64(compressed+decompressed)/float64((b.N+1)*len(inputs)), "%taken")

@@ -22,7 +22,7 @@ import (
 
 const chunk = 64 << 10
 
-var types = []codec.Type{codec.Gzip, codec.LZ4}
+var types = []codec.Type{codec.Gzip, codec.LZ4, codec.Zstd}
 
 func eachCodec(t *testing.T, test func(*testing.T, codec.Type)) {
 	t.Helper()

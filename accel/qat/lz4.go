@@ -17,7 +17,6 @@ const (
 	// a checksum after its end mark.
 	chunkHeaderLen, chunkChecksumLen = 15, 4
 
-	storedBlock = 1 << 31 // marks an uncompressed block in its length
 	lz4MinMatch = 4
 	// Decoders may refuse a block whose last match starts or ends nearer to its end.
 	lastMatchStart, lastMatchEnd = 12, 5
@@ -89,19 +88,6 @@ func appendBlock(dst, src, blocks []byte) (out, rest []byte, n int) {
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(n)|storedBlock), src[:n]...), rest, n
 }
 
-// cutBlock splits off the block that starts b, after its four-byte length.
-func cutBlock(b []byte) (block, rest []byte, stored, ok bool) {
-	if len(b) < 4 {
-		return nil, nil, false, false
-	}
-	header, b := binary.LittleEndian.Uint32(b), b[4:]
-	size := int(header &^ storedBlock)
-	if size > len(b) {
-		return nil, nil, false, false
-	}
-	return b[:size], b[size:], header&storedBlock != 0, true
-}
-
 // decodedLen returns n if every lz4 decoder turns block into src[:n], or else 0.
 func decodedLen(block, src []byte) int {
 	var at, matchStart, matchEnd int
@@ -130,18 +116,15 @@ func decodedLen(block, src []byte) int {
 // tokens that are right and have few literals. It leaves over 40 bytes of block,
 // so a match that it passes is never too near the end.
 func skipShortTokens(block, src []byte, at int) ([]byte, int) {
-	for len(block) >= 64 && len(src)-at >= 64 {
-		b, s := (*[64]byte)(block), (*[64]byte)(src[at:])
-		literals, length := int(b[0]>>4), int(b[0]&15)
-		offset := int(b[1+literals]) | int(b[2+literals])<<8
-		extended := (length + 1) >> 4 // 1 if a byte of length follows
-		extra := int(b[3+literals]) & -extended
-		length += extra + lz4MinMatch
+	for len(block) >= shortTokenRoom {
+		b := (*[shortTokenRoom]byte)(block)
+		literals, offset, length, n := shortToken(b)
 		start := at + literals
-		if literals == 15 || extra == 255 || offset == 0 || offset > start || length+32 > len(src)-start {
+		length += lz4MinMatch
+		if n == 0 || offset == 0 || offset > start || length+32 > len(src)-start {
 			break
 		}
-		diff := differ16((*[16]byte)(b[1:]), (*[16]byte)(s[:]), literals)
+		diff := differ16((*[16]byte)(b[1:]), (*[16]byte)(src[at:]), literals)
 		if length <= 32 {
 			match, earlier := (*[32]byte)(src[start:]), (*[32]byte)(src[start-offset:])
 			diff |= differ16((*[16]byte)(match[:]), (*[16]byte)(earlier[:]), min(length, 16)) |
@@ -152,7 +135,7 @@ func skipShortTokens(block, src []byte, at int) ([]byte, int) {
 		if diff != 0 {
 			break
 		}
-		block, at = block[3+literals+extended:], start+length
+		block, at = block[n:], start+length
 	}
 	return block, at
 }
@@ -169,44 +152,4 @@ var prefixMasks = func() (masks [17][2]uint64) {
 func differ16(a, b *[16]byte, n int) uint64 {
 	le, mask := binary.LittleEndian, &prefixMasks[n]
 	return (le.Uint64(a[:])^le.Uint64(b[:]))&mask[0] | (le.Uint64(a[8:])^le.Uint64(b[8:]))&mask[1]
-}
-
-// A token is one step of an lz4 or LZ4s block: literals, then a match unless it
-// is the last.
-type token struct {
-	literals []byte
-	offset   int
-	length   int // as written; the two formats add different minimums
-	last     bool
-}
-
-// cutToken splits off the token that starts block.
-func cutToken(block []byte) (t token, rest []byte, ok bool) {
-	if len(block) == 0 {
-		return t, nil, false
-	}
-	t.length = int(block[0] & 15)
-	n, rest, ok := cutLength(int(block[0]>>4), block[1:])
-	if !ok || n > len(rest) {
-		return t, nil, false
-	}
-	t.literals, rest = rest[:n], rest[n:]
-	if len(rest) < 2 {
-		t.last = true
-		return t, nil, len(rest) == 0
-	}
-	t.offset = int(binary.LittleEndian.Uint16(rest))
-	t.length, rest, ok = cutLength(t.length, rest[2:])
-	return t, rest, ok
-}
-
-// cutLength completes a length whose first four bits are n from the start of b.
-func cutLength(n int, b []byte) (length int, rest []byte, ok bool) {
-	for more := n == 15; more; b = b[1:] {
-		if len(b) == 0 {
-			return 0, nil, false
-		}
-		n, more = n+int(b[0]), b[0] == 255
-	}
-	return n, b, true
 }

@@ -37,6 +37,8 @@ func newProvider(t accel.Type) *provider {
 	switch t {
 	case accel.LZ4:
 		p.format, p.wrap = formatLZ4, func(c *client) accel.Compressor { return lz4Compressor{c} }
+	case accel.Zstd:
+		p.format, p.wrap = formatLZ4s, func(c *client) accel.Compressor { return zstdCompressor{c} }
 	default:
 		p.format, p.wrap = formatDeflate, func(c *client) accel.Compressor { return gzipCompressor{c} }
 	}

@@ -23,5 +23,6 @@ func identities() []accel.Provider {
 	return []accel.Provider{
 		{Name: name, Type: accel.Gzip, CompressPriority: accel.PriorityDevice, DecompressPriority: accel.PriorityDevice},
 		{Name: name, Type: accel.LZ4, CompressPriority: byName},
+		{Name: name, Type: accel.Zstd, CompressPriority: byName},
 	}
 }

@@ -7,7 +7,7 @@ package qat
 #include <qatzip.h>
 
 enum { KPRESS_DEFLATE, KPRESS_GUNZIP, KPRESS_LZ4, KPRESS_LZ4S };
-enum { KPRESS_LEVEL = 6, KPRESS_MIN_MATCH = 3, KPRESS_MIN_JOB = 128, KPRESS_CHUNK = 64 << 10 };
+enum { KPRESS_LEVEL = 6, KPRESS_MIN_MATCH = 4, KPRESS_MIN_JOB = 128, KPRESS_CHUNK = 64 << 10 };
 
 typedef struct {
 	__typeof__(qzInit) *init;

@@ -34,6 +34,8 @@ func TestQATSimulator(t *testing.T) {
 		"gzip/java-default-writes/kpress-franz-qat-reads",
 		"lz4/kpress-franz-qat-default-writes/java-reads",
 		"lz4/kpress-franz-qat-default-writes/librdkafka-reads",
+		"zstd/kpress-franz-qat-default-writes/java-reads",
+		"zstd/kpress-franz-qat-default-writes/librdkafka-reads",
 	} {
 		if !strings.Contains(string(out), "--- PASS: TestMatrix/"+cell) {
 			t.Errorf("%s did not run:\n%s", cell, out)

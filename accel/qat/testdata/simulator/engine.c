@@ -49,21 +49,21 @@ static uint8_t *put_match(uint8_t *out, size_t offset, size_t length) {
 }
 
 // put_block writes in[from:to] as an lz4 or LZ4s block, whose matches may reach
-// back to in[0]. LZ4s has matches from 3 bytes, no rules for a block's end, and
-// tokens without a match, which this uses for long runs of literals.
+// back to in[0]. LZ4s has no rules for a block's end, and keeps the length 0 for
+// a token without a match, which this uses for long runs of literals.
 static uint8_t *put_block(uint8_t *out, const uint8_t *in, size_t from, size_t to, bool lz4s) {
-	size_t shortest = lz4s ? 3 : 4, start_gap = lz4s ? 3 : 12, end_gap = lz4s ? 0 : 5;
+	size_t start_gap = lz4s ? 4 : 12, end_gap = lz4s ? 0 : 5;
 	uint16_t seen[1 << 13] = {0};
 	for (size_t at = 0; at + start_gap <= to; at++) {
-		uint32_t head = 0;
-		memcpy(&head, in + at, shortest);
+		uint32_t head;
+		memcpy(&head, in + at, 4);
 		uint16_t *entry = &seen[head * 2654435761u >> 19];
 		size_t offset = at - *entry, n = 0;
 		*entry = at;
 		while (at >= from && offset > 0 && at + n < to - end_gap && in[at + n] == in[at + n - offset])
 			n++;
-		if (n >= shortest) {
-			size_t length = n - (lz4s ? 2 : 4);
+		if (n >= 4) {
+			size_t length = n - (lz4s ? 3 : 4);
 			out = put_match(put_literals(out, in + from, at - from, length), offset, length);
 			from = at + n;
 		} else if (lz4s && at == from + 1000) {

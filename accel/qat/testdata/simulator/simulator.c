@@ -215,7 +215,7 @@ CpaStatus cpaDcGetSessionSize(CpaInstanceHandle h, CpaDcSessionSetupData *setup,
 
 CpaStatus cpaDcInitSession(CpaInstanceHandle h, CpaDcSessionHandle session, CpaDcSessionSetupData *setup, CpaBufferList *context, CpaDcCallbackFn done) {
 	if (setup->checksum != (setup->compType == CPA_DC_DEFLATE ? CPA_DC_CRC32 : CPA_DC_XXHASH32) ||
-	    (setup->compType == CPA_DC_LZ4S && setup->minMatch != CPA_DC_MIN_3_BYTE_MATCH))
+	    (setup->compType == CPA_DC_LZ4S && setup->minMatch != CPA_DC_MIN_4_BYTE_MATCH))
 		return CPA_STATUS_UNSUPPORTED;
 	*(struct session *)session = (struct session){done, setup->compType};
 	return CPA_STATUS_SUCCESS;
