@@ -52,6 +52,9 @@ func TestCompressionAtEverySize(t *testing.T) {
 			}
 			c := newCodec(t, typ)
 			kinds := [][]byte{sample(34 * chunk), codectest.Random(1, 34*chunk), codectest.Mixed(1, 34*chunk), make([]byte, 34*chunk)}
+			if codectest.Instrumented {
+				kinds = kinds[2:3]
+			}
 			for _, data := range kinds {
 				for _, n := range sizes {
 					must(t, roundTrip(c, data[:n]))

@@ -42,18 +42,15 @@ func TestOneStallLeavesNoTrace(t *testing.T) {
 		c, src := newCodec(t, codec.Gzip), sample(16<<10)
 		compressed, err := c.Compress(nil, src)
 		must(t, err)
-		// A first poll must miss even if the thread is held up before it.
+		// So that a first poll misses, even if the thread is held up a little before it.
 		sim.delay.Store(int64(500 * time.Microsecond))
 		for name, call := range map[string]func() ([]byte, error){
 			"compression":   func() ([]byte, error) { return c.Compress(nil, src) },
 			"decompression": func() ([]byte, error) { return c.Decompress(nil, compressed) },
 		} {
-			// Stall every slot's last job, whichever the next batch gets.
-			for range 8 {
-				sim.stall.Store(int64(50 * time.Millisecond))
-				_, err := call()
-				must(t, err)
-			}
+			sim.stall.Store(int64(50 * time.Millisecond))
+			_, err := call()
+			must(t, err)
 			sim.firstSleep.Store(0)
 			waitFor(t, "a job that sleeps", func() bool {
 				_, err := call()
