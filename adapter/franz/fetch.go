@@ -38,6 +38,7 @@ var errFetchSpent = fmt.Errorf("franz: the fetch has used its memory, and the re
 // apart. A refused partition waits out a back-off, so the limiter then asks for
 // fetches that are small enough to need no refusal.
 type fetchLimiter struct {
+	budget      int64
 	refuseUntil atomic.Pointer[time.Time] // nil unless a fetch is past the budget
 
 	mu      sync.Mutex
@@ -66,7 +67,9 @@ var (
 	_ kgo.HookFetchBatchRead = (*fetchLimiter)(nil)
 )
 
-func newFetchLimiter() *fetchLimiter { return &fetchLimiter{brokers: map[int32]*response{}} }
+func newFetchLimiter() *fetchLimiter {
+	return &fetchLimiter{budget: fetchBudget, brokers: map[int32]*response{}}
+}
 
 // A limitedDecompressor refuses batches while its limiter says so.
 type limitedDecompressor struct {
@@ -108,7 +111,7 @@ func (l *fetchLimiter) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int,
 	// A response far below the size says nothing: the partitions that were
 	// refused may not have been asked for yet.
 	if r.fetchSize > 0 && r.received > r.fetchSize/2 {
-		r.chooseFetchSize()
+		r.chooseFetchSize(l.budget)
 	}
 	r.received, r.decoded, r.spentUntil = 0, 0, time.Time{}
 	if l.resized {
@@ -123,20 +126,20 @@ func (l *fetchLimiter) OnFetchBatchRead(broker kgo.BrokerMetadata, _ string, _ i
 	if r == nil {
 		return // a share group's fetch, whose batches cannot be left for the next
 	}
-	if r.decoded < fetchBudget {
+	if r.decoded < l.budget {
 		r.received += int64(m.CompressedBytes)
 		r.decoded += int64(m.UncompressedBytes) + int64(m.NumRecords)*recordCost
 	}
-	if r.decoded >= fetchBudget {
+	if r.decoded >= l.budget {
 		r.spentUntil = time.Now().Add(refusalTime)
-		r.chooseFetchSize()
+		r.chooseFetchSize(l.budget)
 		l.applyLocked()
 	}
 }
 
 // chooseFetchSize aims at three quarters of the budget, for data like r's.
-func (r *response) chooseFetchSize() {
-	r.fetchSize, r.sizedAt = max(r.received*(fetchBudget*3/4)/max(r.decoded, 1), 1), time.Now()
+func (r *response) chooseFetchSize(budget int64) {
+	r.fetchSize, r.sizedAt = max(r.received*(budget*3/4)/max(r.decoded, 1), 1), time.Now()
 }
 
 // applyLocked acts on the state of all the brokers.
