@@ -273,7 +273,7 @@ func (j *produceJob) sendLine(ctx context.Context, at position, line []byte) err
 	to, record, err := j.parser.parse(line)
 	if err != nil {
 		j.last = at
-		j.note(at, 0, malformedLine{err})
+		j.note(at, 0, malformedError{err})
 		return nil
 	}
 
@@ -293,8 +293,8 @@ func (j *produceJob) sendLine(ctx context.Context, at position, line []byte) err
 	return nil
 }
 
-// A malformedLine is the error of a line that is no record.
-type malformedLine struct{ error }
+// A malformedError reports a line that is not a record.
+type malformedError struct{ error }
 
 // note counts a line's outcome.
 func (j *produceJob) note(at position, size int, err error) {
@@ -308,7 +308,7 @@ func (j *produceJob) note(at position, size int, err error) {
 	}
 	j.failed++
 	switch {
-	case !errors.As(err, new(malformedLine)) && !errors.Is(err, producer.ErrInvalidRecord) && !sendgate.IsTooLarge(err):
+	case !errors.As(err, new(malformedError)) && !errors.Is(err, producer.ErrInvalidRecord) && !sendgate.IsTooLarge(err):
 		if j.fatal == nil {
 			j.fatal = fmt.Errorf("%v: %w", at, err)
 			j.stopReading()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/bench"
+	"github.com/kpress-go/kpress/cmd/kpress/internal/savings"
 	"github.com/kpress-go/kpress/codec"
 )
 
@@ -32,14 +33,7 @@ type recommendation struct {
 // recommend returns the balanced settings, and then those for least CPU and
 // for fewest bytes where they differ.
 func recommend(r *bench.Report) []recommendation {
-	var theirs, ours float64
-	for _, c := range r.Compress {
-		if c.Provider != bench.FranzGo {
-			ours = max(ours, c.Ratio)
-		} else if c.Level == 0 {
-			theirs = max(theirs, c.Ratio)
-		}
-	}
+	theirs, ours := savings.BestRatios(r)
 	if ours < worthwhileRatio {
 		why := "nothing measured saves even 5% of the bytes"
 		return []recommendation{{Goal: "balanced", Config: []string{"compression.type=none"}, why: why}}

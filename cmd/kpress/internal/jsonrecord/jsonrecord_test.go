@@ -42,8 +42,8 @@ func TestRecordsComeBackExactly(t *testing.T) {
 func TestParseTakesWhatPeopleWrite(t *testing.T) {
 	for line, want := range map[string]kgo.Record{
 		`{"value":null}`: {Partition: -1},
-		` {"value":"\ud83d\ude00","timestamp":1500,"partition":null} `:   {Partition: -1, Value: []byte("😀"), Timestamp: time.UnixMilli(1500)},
-		`{"value":{"base64":""},"timestamp":"1969-12-31T23:59:59.999Z"}`: {Partition: -1, Value: []byte{}},
+		`{ "value": "\ud83d\ude00", "timestamp": 1500, "partition": null }`: {Partition: -1, Value: []byte("😀"), Timestamp: time.UnixMilli(1500)},
+		`{"value":{"base64":""},"timestamp":"1969-12-31T23:59:59.999Z"}`:    {Partition: -1, Value: []byte{}},
 	} {
 		if got, err := Parse([]byte(line)); err != nil || !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s: got %+v, %v", line, got, err)

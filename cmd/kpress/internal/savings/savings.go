@@ -182,14 +182,7 @@ func sameCodec(r *bench.Report, c codec.Type, keep float64) *bench.Result {
 // franz-go's default ratios for them, and if possible has the ratio keep.
 func bestOf(r *bench.Report, types []codec.Type, keep float64) *bench.Result {
 	r = only(r, types...)
-	var theirs, ours float64
-	for _, c := range r.Compress {
-		if c.Provider != bench.FranzGo {
-			ours = max(ours, c.Ratio)
-		} else if c.Level == 0 {
-			theirs = max(theirs, c.Ratio)
-		}
-	}
+	theirs, ours := BestRatios(r)
 	ratio := min(nearBest*theirs, ours)
 	if keep <= ours {
 		ratio = max(ratio, keep)
@@ -198,6 +191,19 @@ func bestOf(r *bench.Report, types []codec.Type, keep float64) *bench.Result {
 		return &best
 	}
 	return nil
+}
+
+// BestRatios returns the highest ratio among franz-go's defaults, and among all
+// of kpress's settings.
+func BestRatios(r *bench.Report) (theirs, ours float64) {
+	for _, c := range r.Compress {
+		if c.Provider != bench.FranzGo {
+			ours = max(ours, c.Ratio)
+		} else if c.Level == 0 {
+			theirs = max(theirs, c.Ratio)
+		}
+	}
+	return theirs, ours
 }
 
 func only(r *bench.Report, types ...codec.Type) *bench.Report {
