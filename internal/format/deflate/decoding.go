@@ -16,7 +16,7 @@ type entry uint32
 const (
 	isLiteral entry = 1 << (12 + iota)
 	isEnd
-	isLong // longer than the table's index
+	isLong // longer than the table's index: its value is the place of its own entry
 	isInvalid
 
 	perCodeBit entry = 1<<8 | 1
@@ -66,28 +66,42 @@ const (
 	headerIndexBits = 7
 )
 
+// After its indexed entries, a table has a subtable for each index that starts
+// longer codes. In a complete code, such an index starts at least two.
+const (
+	litLenTableSize = 1<<litLenIndexBits + (LitLenSymbols+2)/2<<(maxCodeLength-litLenIndexBits)
+	distTableSize   = 1<<distIndexBits + (DistSymbols+2)/2<<(maxCodeLength-distIndexBits)
+)
+
 // A decoding is the inverse of a Code.
 type decoding struct {
-	litLen               [1 << litLenIndexBits]entry
-	dist                 [1 << distIndexBits]entry
-	litLenList, distList codeList
+	litLen [litLenTableSize]entry
+	dist   [distTableSize]entry
 	// A table is filled only as far as its longest code needs.
 	litLenMask, distMask uint32
 }
 
-// build reports whether the lengths make valid codes.
-func (d *decoding) build(a *alphabets, litLen, dist []uint8) bool {
-	if !d.litLenList.sort(litLen, a.litLen[:]) {
+// lookUp returns the entry for the code that starts next.
+func lookUp(table []entry, mask uint32, next uint64) entry {
+	e := table[uint32(next)&mask]
+	if e&isLong != 0 {
+		e = table[e.value(next)]
+	}
+	return e
+}
+
+// build reports whether the lengths make valid codes. It works in l.
+func (d *decoding) build(l *codeList, a *alphabets, litLen, dist []uint8) bool {
+	if !l.sort(litLen, a.litLen[:]) {
 		return false
 	}
-	d.litLenMask = d.litLenList.index(d.litLen[:])
-	if d.distList.sort(dist, a.dist[:]) {
-		d.distMask = d.distList.index(d.dist[:])
+	d.litLenMask = l.index(d.litLen[:], litLenIndexBits)
+	if l.sort(dist, a.dist[:]) {
+		d.distMask = l.index(d.dist[:], distIndexBits)
 		return true
 	}
 
 	// A block may have no distances, or one with a code of one bit.
-	l := &d.distList
 	if n := l.ends[maxCodeLength]; n > 1 || n != l.ends[1] {
 		return false
 	}
@@ -101,7 +115,7 @@ func (d *decoding) build(a *alphabets, litLen, dist []uint8) bool {
 var fixedDecoding = sync.OnceValue(func() *decoding {
 	litLen, dist := fixedLengths()
 	d := new(decoding)
-	d.build(symbolEntries(), litLen[:], dist[:])
+	d.build(new(codeList), symbolEntries(), litLen[:], dist[:])
 	return d
 })
 
@@ -136,32 +150,39 @@ func (l *codeList) sort(lengths []uint8, alphabet []entry) (complete bool) {
 	return space == 1<<maxCodeLength
 }
 
-// index fills table, whose length is a power of two, for a complete code, and
-// returns the mask of its indexes. It doubles the table for each length, since
-// a code repeats under all later bits.
-func (l *codeList) index(table []entry) (mask uint32) {
-	table[0] = isLong
+// index fills table for a complete code, and returns the mask of its indexes,
+// which have indexBits at most.
+func (l *codeList) index(table []entry, indexBits int) (mask uint32) {
+	longest := maxCodeLength
+	for l.ends[longest-1] == l.ends[maxCodeLength] {
+		longest--
+	}
+	// The table doubles for each length, since a code repeats under all later bits.
 	var code uint16 // from the top bit down
 	size := 1
-	for n := 1; size < len(table) && l.ends[n-1] < l.ends[maxCodeLength]; n, size = n+1, 2*size {
+	for n := 1; n <= min(longest, indexBits); n, size = n+1, 2*size {
 		copy(table[size:], table[:size])
 		for _, e := range l.sorted[l.ends[n-1]:l.ends[n]] {
 			table[bits.Reverse16(code)] = e
 			code += 1 << (16 - n)
 		}
 	}
-	return uint32(size - 1)
-}
+	mask = uint32(size - 1)
 
-// find returns the entry of the code that starts next, without a table.
-func (l *codeList) find(next uint64) entry {
-	code, first := int(bits.Reverse16(uint16(next))), 0
-	for n := 1; n <= maxCodeLength; n++ {
-		count := int(l.ends[n] - l.ends[n-1])
-		if i := code>>(16-n) - first; i < count {
-			return l.sorted[int(l.ends[n-1])+i]
+	var subtable []entry
+	for n := indexBits + 1; n <= longest; n++ {
+		for _, e := range l.sorted[l.ends[n-1]:l.ends[n]] {
+			first, rest := uint32(bits.Reverse16(code))&mask, int(bits.Reverse16(code))>>indexBits
+			if rest == 0 {
+				table[first] = entry(size<<16|indexBits<<8|longest) | isLong
+				subtable = table[size:][:1<<(longest-indexBits)]
+				size += len(subtable)
+			}
+			for ; rest < len(subtable); rest += 1 << (n - indexBits) {
+				subtable[rest] = e
+			}
+			code += 1 << (16 - n)
 		}
-		first = 2 * (first + count)
 	}
-	return isInvalid
+	return mask
 }

@@ -22,6 +22,7 @@ type Inflater struct {
 	buf   []byte // that content, and all the room after it
 	n     int    // the content's length
 
+	list    codeList // scratch space for building dynamic
 	dynamic decoding
 	// Streams with learned codes repeat their first header, so dynamic is kept.
 	// known holds the header that it was built from, and knownBits that header's
@@ -132,15 +133,14 @@ func (f *Inflater) readHeader(first bool) bool {
 		widths[sym] = uint8(r.take(3))
 	}
 	var table [1 << headerIndexBits]entry
-	list := &f.dynamic.distList // free until the lengths are known
-	if !list.sort(widths[:], a.header[:]) {
+	if !f.list.sort(widths[:], a.header[:]) {
 		return false
 	}
-	mask := list.index(table[:])
+	mask := f.list.index(table[:], headerIndexBits)
 
 	var buf [LitLenSymbols + DistSymbols]uint8
 	lengths := buf[:litLens+dists]
-	if !r.readLengths(lengths, &table, mask) || r.overrun() || !f.dynamic.build(a, lengths[:litLens], lengths[litLens:]) {
+	if !r.readLengths(lengths, &table, mask) || r.overrun() || !f.dynamic.build(&f.list, a, lengths[:litLens], lengths[litLens:]) {
 		return false
 	}
 	if first {
@@ -194,10 +194,7 @@ func (f *Inflater) readCoded(d *decoding) error {
 func (f *Inflater) readSymbol(d *decoding) (end bool, err error) {
 	r := &f.r
 	r.refill()
-	e := d.litLen[uint32(r.bits)&d.litLenMask]
-	if e&isLong != 0 {
-		e = d.litLenList.find(r.bits)
-	}
+	e := lookUp(d.litLen[:], d.litLenMask, r.bits)
 	length := e.value(r.bits)
 	r.take(e.size())
 	switch {
@@ -214,9 +211,7 @@ func (f *Inflater) readSymbol(d *decoding) (end bool, err error) {
 		return false, nil
 	}
 
-	if e = d.dist[uint32(r.bits)&d.distMask]; e&isLong != 0 {
-		e = d.distList.find(r.bits)
-	}
+	e = lookUp(d.dist[:], d.distMask, r.bits)
 	distance := e.value(r.bits)
 	r.take(e.size())
 	if e&isInvalid != 0 || distance > f.n {

@@ -90,6 +90,8 @@ literals:
 	JMP   match
 
 refillForMatch:
+	CMPQ OUT, LAST_OUT
+	JHI  done
 	REFILL
 
 match:
@@ -101,7 +103,9 @@ match:
 	MOVL  ENTRY, AX
 	ORL   BX, AX
 	TESTL $(const_isEnd|const_isLong|const_isInvalid), AX
-	JNE   done
+	JNE   unusual
+
+lookedUp:
 	LEAL  (ENTRY)(BX*1), AX
 	VALUE(ENTRY, BITS, CX)
 	SHRXQ BX, DX, ENTRY
@@ -140,6 +144,22 @@ next:
 	TESTL $const_isLiteral, ENTRY
 	JEQ   match
 	JMP   literals
+
+unusual:
+	TESTL $const_isLong, ENTRY
+	JEQ   unusualDistance
+	VALUE(ENTRY, BITS, AX)
+	MOVL  decoding_litLen(TABLES)(AX*4), ENTRY
+	JMP   next
+
+unusualDistance:
+	TESTL $(const_isEnd|const_isInvalid), AX
+	JNE   done
+	VALUE(BX, DX, AX)
+	MOVL  decoding_dist(TABLES)(AX*4), BX
+	TESTL $const_isInvalid, BX
+	JEQ   lookedUp
+	JMP   done
 
 long:
 	ADDQ    $64, BX

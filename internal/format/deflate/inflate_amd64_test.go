@@ -13,36 +13,28 @@ import (
 // inflateTwin does exactly what inflateAVX2 does, but writes nothing past a match.
 func inflateTwin(f *Inflater, d *decoding, lastOut int) {
 	r := &f.r
-	next := func() entry { return d.litLen[uint32(r.bits)&d.litLenMask] }
-	refill := func() bool {
-		if r.pos > len(r.in)-8 {
-			return false
-		}
+	// Only the first code after a refill may be a long one.
+	short := func() entry { return d.litLen[uint32(r.bits)&d.litLenMask] }
+	for r.pos <= len(r.in)-8 {
 		r.refill()
-		return true
-	}
-	for refill() {
-		literals := 0
-		for ; literals < 4 && next()&isLiteral != 0; literals++ {
-			f.buf[f.n] = byte(next() >> 16)
+		e, literals := lookUp(d.litLen[:], d.litLenMask, r.bits), 0
+		for ; literals < 4 && e&isLiteral != 0; literals++ {
+			f.buf[f.n] = byte(e >> 16)
 			f.n++
-			r.take(next().size())
+			r.take(e.size())
+			e = short()
 		}
-		if literals == 4 {
-			if f.n > lastOut {
-				return
-			}
-			continue
-		}
-		if literals > 0 && !refill() {
+		if f.n > lastOut {
 			return
 		}
+		if literals > 0 {
+			continue
+		}
 
-		e := next()
 		after := r.bits >> e.size()
-		de := d.dist[uint32(after)&d.distMask]
+		de := lookUp(d.dist[:], d.distMask, after)
 		length, distance := e.value(r.bits), de.value(after)
-		if (e|de)&(isEnd|isLong|isInvalid) != 0 || distance > f.n || f.n+length > lastOut {
+		if (e|de)&(isEnd|isInvalid) != 0 || distance > f.n || f.n+length > lastOut {
 			return
 		}
 		r.take(e.size() + de.size())
@@ -115,7 +107,8 @@ func TestInflaterMatchesItsTwin(t *testing.T) {
 			}
 		}
 	}
-	for _, stream := range [][]byte{builtStream(fixedTable(), 1), builtStream(fixedTable(), 300), Level(6).Append(nil, codectest.Text(1, 1500))} {
+	longCodes := newTable(skewedCode(random))
+	for _, stream := range [][]byte{builtStream(fixedTable(), 1), builtStream(longCodes, 300), Level(6).Append(nil, codectest.Text(1, 1500))} {
 		for room := range 1700 {
 			run(room, stream)
 		}

@@ -77,8 +77,8 @@ func (f *Inflater) fastLimit() (lastOut int, ok bool) {
 	return lastOut, f.n <= lastOut && f.r.pos <= len(f.r.in)-8
 }
 
-// inflateAVX2 reads symbols until one needs care: the end of the block, a long
-// code, a fault, the last eight bytes of input, or output past f.buf[lastOut].
+// inflateAVX2 reads symbols until one needs care: the end of the block, a fault,
+// the last eight bytes of input, or output past f.buf[lastOut].
 //
 //go:noescape
 func inflateAVX2(f *Inflater, d *decoding, lastOut int)
