@@ -37,13 +37,13 @@ func proveTables(compile func(*deflate.Code) *tables) error {
 		t = compile(c)
 		return t
 	})
-	if _, err := compress(nil, sample, nil, learner); err != nil {
+	if err := learnFrom(learner, sample); err != nil {
 		return err
 	}
 	if t == nil {
 		return errors.New("none were learned")
 	}
-	member, err := compress(nil, sample, t, nil)
+	member, err := compress(nil, sample, t)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/internal/backend"
 	"github.com/kpress-go/kpress/internal/format/deflate"
+	"github.com/kpress-go/kpress/internal/format/gzip"
 	"github.com/kpress-go/kpress/internal/learn"
 )
 
@@ -18,6 +19,7 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return probe(accel.HostCPU()) }
 	p.NewCompressor = newCompressor
+	p.NewNonLearningCompressor = func() (accel.Compressor, error) { return plainCompressor{}, nil }
 	p.NewDecompressor = func() (accel.Decompressor, error) { return backend.NewDecompressor(&inflaters), nil }
 	return p
 }
@@ -35,13 +37,23 @@ func probe(cpu accel.CPU) (string, error) {
 	return soname + ", " + cpu.Vector, nil
 }
 
-// From ownTablesSize up, building tables costs little and they fit better.
-const ownTablesSize = 128 << 10
+const (
+	// From ownTablesSize up, building tables costs little and they fit better.
+	ownTablesSize = 128 << 10
+	// Where a batch shrinks by more than repetitiveRatio, apart from the headers,
+	// ISA-L can write several times what the Go encoder does. That encoder is quick
+	// on such batches.
+	repetitiveRatio = 24
+	headersSize     = 64
+
+	// goEncoder takes the batches on which ISA-L is slow or writes too much.
+	goEncoder = deflate.Fastest
+)
 
 func newCompressor(level int) (accel.Compressor, error) {
 	switch level {
 	case accel.NoLevel:
-		return learningCompressor{deflate.NewLearner(newTables), deflate.NewEncoder()}, nil
+		return learningCompressor{deflate.NewLearner(newTables)}, nil
 	case 1:
 		return plainCompressor{}, nil
 	default:
@@ -52,13 +64,10 @@ func newCompressor(level int) (accel.Compressor, error) {
 // plainCompressor builds tables for each batch.
 type plainCompressor struct{}
 
-func (plainCompressor) Compress(dst, src []byte) ([]byte, error) { return compress(dst, src, nil, nil) }
+func (plainCompressor) Compress(dst, src []byte) ([]byte, error) { return compress(dst, src, nil) }
 
 type learningCompressor struct {
 	learner *learn.Learner[deflate.Histogram, tables]
-	// ISA-L searches and codes all of an incompressible batch before it stores it.
-	// This encoder gives up ten times sooner.
-	noise *deflate.Encoder
 }
 
 func (c learningCompressor) Compress(dst, src []byte) ([]byte, error) {
@@ -69,29 +78,47 @@ func (c learningCompressor) Compress(dst, src []byte) ([]byte, error) {
 	if len(src) < ownTablesSize {
 		t, sample = c.learner.Choose(src)
 	}
-	switch {
-	case t == nil && learn.LooksLikeNoise(src):
-		return c.noise.AppendGzip(dst, src), nil
-	case sample:
-		return compress(dst, src, t, c.learner)
-	default:
-		return compress(dst, src, t, nil)
+	if t == nil && (len(src) < ownTablesSize || learn.LooksLikeNoise(src)) {
+		out := goEncoder.AppendGzip(dst, src)
+		// Learn nothing of noise and base64, on which the Go encoder is far faster.
+		if sample && 4*(len(out)-len(dst)-gzip.HeaderLen-gzip.TrailerLen) < 3*len(src) {
+			return out, learnFrom(c.learner, src)
+		}
+		return out, nil
 	}
+	if sample {
+		if err := learnFrom(c.learner, src); err != nil {
+			return dst, err
+		}
+	}
+	out, err := compress(dst, src, t)
+	if err == nil && len(out)-len(dst) < len(src)/repetitiveRatio+headersSize {
+		out = goEncoder.AppendGzip(dst, src)
+	}
+	return out, err
 }
 
-// compress uses t if it is not nil, and gives learner a sample of src likewise.
-func compress(dst, src []byte, t *tables, learner *learn.Learner[deflate.Histogram, tables]) ([]byte, error) {
+// compress uses t or, if that is nil, tables of the batch's own.
+func compress(dst, src []byte, t *tables) ([]byte, error) {
 	d, err := deflaters.Get()
 	if err != nil {
 		return dst, err
 	}
 	defer deflaters.Put(d)
-	if learner != nil {
-		var h deflate.Histogram
-		size := min(len(src), deflate.SampleSize)
-		middle := src[(len(src)-size)/2:][:size]
-		d.count(&h, middle)
-		learner.Learn(middle, &h)
-	}
 	return backend.Deflate(dst, src, func(room []byte) (int, error) { return d.deflate(room, src, t) })
+}
+
+// learnFrom gives learner the symbols that ISA-L finds in the middle of src.
+func learnFrom(learner *learn.Learner[deflate.Histogram, tables], src []byte) error {
+	d, err := deflaters.Get()
+	if err != nil {
+		return err
+	}
+	defer deflaters.Put(d)
+	var h deflate.Histogram
+	size := min(len(src), deflate.SampleSize)
+	middle := src[(len(src)-size)/2:][:size]
+	d.count(&h, middle)
+	learner.Learn(middle, &h)
+	return nil
 }

@@ -5,7 +5,9 @@ package isal
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -95,6 +97,60 @@ func TestFullBufferIsNotCorruption(t *testing.T) {
 		for room := range 300 {
 			if got, err := decompressor.Decompress(make([]byte, 0, room), packed, len(src)); err != nil || !bytes.Equal(got, src) {
 				t.Fatalf("with room for %d bytes: got %d, error %v", room, len(got), err)
+			}
+		}
+	}
+}
+
+// firstSizes are sizes of batches for which ISA-L can be first.
+var firstSizes = []int{100, 1000, 5000, 16 << 10}
+
+func TestWritesAtMostAQuarterMoreThanGo(t *testing.T) {
+	needLibrary(t)
+	for _, size := range firstSizes {
+		data := map[string][][]byte{}
+		for _, kind := range codectest.Kinds() {
+			data[kind.Name] = kind.Batches(1, 20, size)
+			for _, period := range []int{1, 3, 7, 40, 100, 300, size / 20, size / 8, size / 3} {
+				name := fmt.Sprintf("%s, repeated every %d bytes", kind.Name, period)
+				for _, tile := range kind.Batches(1, 1, period) {
+					data[name] = slices.Repeat([][]byte{bytes.Repeat(tile, size/period+1)[:size]}, 4)
+				}
+			}
+		}
+		for name, batches := range data {
+			ours, goEncoder := newLearning(), deflate.NewEncoder()
+			goEncoder.Seed(1)
+			ours.(learningCompressor).learner.Seed(1)
+			for i, batch := range batches {
+				out, err := ours.Compress(nil, batch)
+				if want := len(goEncoder.AppendGzip(nil, batch)); err != nil || 4*len(out) > 5*want {
+					t.Errorf("%d bytes of %s, batch %d: got %d bytes and %v, where Go writes %d", size, name, i, len(out), err, want)
+					break
+				}
+			}
+		}
+	}
+}
+
+func TestScope(t *testing.T) {
+	learning, decompress := accel.Job{Level: accel.NoLevel}, accel.Job{Decompress: true, Level: accel.NoLevel}
+	for _, c := range []struct {
+		job   accel.Job
+		size  int
+		first bool // where Go has no assembly
+	}{
+		{learning, slices.Max(firstSizes), true},
+		{learning, slices.Max(firstSizes) + 1, false},
+		{accel.Job{Level: 1}, 1000, false},
+		{accel.Job{Level: accel.NoLevel, NoLearning: true}, 1000, false},
+		{decompress, 4 << 10, false},
+		{decompress, 100 << 10, true},
+	} {
+		for _, assembly := range []bool{false, true} {
+			s := scope(c.job, assembly)
+			if got := s.Includes(make([]byte, c.size)); got != (c.first && !assembly) || s.Reason == "" {
+				t.Errorf("%+v, %d bytes, assembly %t: first is %t, because %q", c.job, c.size, assembly, got, s.Reason)
 			}
 		}
 	}

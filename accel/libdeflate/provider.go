@@ -26,6 +26,7 @@ func provider() accel.Provider {
 	p := identity()
 	p.Probe = func() (string, error) { return soname, load() }
 	p.NewCompressor = newCompressor
+	p.NewNonLearningCompressor = func() (accel.Compressor, error) { return newCompressor(accel.NoLevel) }
 	p.NewDecompressor = func() (accel.Decompressor, error) { return backend.NewDecompressor(&inflaters), nil }
 	return p
 }

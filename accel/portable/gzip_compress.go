@@ -12,6 +12,8 @@ func newGzipCompressor(level int) (accel.Compressor, error) {
 	return leveledGzip{deflate.Level(level)}, nil
 }
 
+func newNonLearningGzip() (accel.Compressor, error) { return leveledGzip{deflate.Fastest}, nil }
+
 // learningGzip compresses with tables learned from its earlier batches.
 type learningGzip struct{ encoder *deflate.Encoder }
 

@@ -25,3 +25,11 @@ func TestGzipLevelTurnsLearningOff(t *testing.T) {
 		learntest.Forgets(t, c)
 	}
 }
+
+func TestNonLearningGzip(t *testing.T) {
+	c, err := newNonLearningGzip()
+	if err != nil {
+		t.Fatal(err)
+	}
+	learntest.Forgets(t, c)
+}

@@ -18,8 +18,8 @@ import (
 
 type gzipDecompressor struct{}
 
-// Decompress tries the faster inflater first. Package flate has the last word
-// on any batch that the first does not accept, and says what is wrong with it.
+// Decompress tries the faster inflater first. A batch that it refuses goes to
+// package flate, which reads the rarest forms too, and says what is wrong.
 func (gzipDecompressor) Decompress(dst, src []byte, limit int) ([]byte, error) {
 	out, err := decodeGzip(&wholeInflaters, dst, src, limit)
 	if err == nil || errors.Is(err, accel.ErrTooLarge) {

@@ -10,9 +10,9 @@ import (
 	"github.com/kpress-go/kpress/internal/format/gzip"
 )
 
-// maxGuess is the most space worth trying for content of unknown size. What
-// needs more is left to the portable provider, which never starts over, and so
-// a bomb is not inflated up to the limit once for each provider.
+// maxGuess is the most room to try for content of unknown size. Larger content is
+// left to the portable provider, which never has to start over. That also keeps a
+// decompression bomb from being inflated up to the limit by each provider.
 const maxGuess = 16 << 20
 
 var errUnknownSize = fmt.Errorf("%w: a large batch of unknown size", accel.ErrDeclined)

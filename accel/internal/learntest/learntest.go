@@ -15,8 +15,8 @@ import (
 	"github.com/kpress-go/kpress/internal/codectest"
 )
 
-// regret is the percentage that a learned table may lose to a batch's own.
-const regret = 12
+// maxLoss is the percentage that a learned table may lose to a batch's own.
+const maxLoss = 12
 
 // A Subject returns a compressor that has learned nothing.
 type Subject func() accel.Compressor
@@ -115,8 +115,8 @@ func (subject Subject) testDrift(t *testing.T) {
 	for i, topic := range []codectest.Topic{codectest.Orders, codectest.Readings, codectest.Alphabet('A', 8), codectest.Alphabet(200, 40), codectest.Alphabet(1, 4), codectest.Alphabet('a', 26), codectest.Orders} {
 		batches := topic.Batches(1, 50, 500)
 		want := subject.alone(t, batches...)
-		within(t, regret, total(t, c, batches...), want, fmt.Sprint("the first batches of topic ", i))
-		within(t, regret, total(t, train(t, c, 40, batches), batches...), want, fmt.Sprint("the later batches of topic ", i))
+		within(t, maxLoss, total(t, c, batches...), want, fmt.Sprint("the first batches of topic ", i))
+		within(t, maxLoss, total(t, train(t, c, 40, batches), batches...), want, fmt.Sprint("the later batches of topic ", i))
 	}
 }
 
@@ -128,7 +128,7 @@ func (subject Subject) testSlowDrift(t *testing.T) {
 		batches = codectest.Alphabet(first, 16).Batches(1, 50, 500)
 		train(t, c, 20, batches)
 	}
-	within(t, regret, total(t, c, batches...), subject.alone(t, batches...), "after the drift")
+	within(t, maxLoss, total(t, c, batches...), subject.alone(t, batches...), "after the drift")
 }
 
 func (subject Subject) testTopicsInTurn(t *testing.T) {
@@ -146,7 +146,7 @@ func (subject Subject) testTopicsInTurn(t *testing.T) {
 			c := train(t, subject(), 4, mixed)
 			for i, topic := range topics {
 				batches := topic.Batches(1000, each, size)
-				within(t, regret, total(t, c, batches...), subject.alone(t, batches...), fmt.Sprintf("topic %d of %d at %d bytes", i, len(topics), size))
+				within(t, maxLoss, total(t, c, batches...), subject.alone(t, batches...), fmt.Sprintf("topic %d of %d at %d bytes", i, len(topics), size))
 			}
 		}
 	}

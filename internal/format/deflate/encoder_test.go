@@ -36,7 +36,7 @@ func roundTrip(t *testing.T, kernel string, e appender, batch []byte) []byte {
 func eachEncoder(f func(name string, e appender)) {
 	eachKernel(func(kernel string) {
 		f(kernel, NewEncoder())
-		for _, l := range []Level{1, 4, 6} {
+		for _, l := range []Level{Fastest, 1, 6} {
 			f(fmt.Sprint(kernel, " at level ", l), l)
 		}
 	})

@@ -12,6 +12,9 @@ import (
 
 var useAssembly = cpu.HasAVX2()
 
+// HasAssembly reports whether the hot loops run in assembly in this process.
+func HasAssembly() bool { return useAssembly }
+
 func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 	if useAssembly {
 		return scanAVX2(m, pos, end, count)

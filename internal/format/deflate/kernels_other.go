@@ -2,6 +2,9 @@
 
 package deflate
 
+// HasAssembly reports whether the hot loops run in assembly in this process.
+func HasAssembly() bool { return false }
+
 func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 	return scanGeneric(m, pos, end, count)
 }

@@ -9,6 +9,9 @@ import (
 // the size that zlib reaches at the same level, from 1 to 9.
 type Level int
 
+// Fastest is an [Encoder] that does not learn. It makes no promise about size.
+const Fastest Level = 0
+
 // AppendGzip appends src to dst as one gzip member.
 func (l Level) AppendGzip(dst, src []byte) []byte {
 	dst = l.Append(gzip.AppendHeader(dst), src)
@@ -33,7 +36,7 @@ const shortBatch = 512
 
 func (l Level) effort(size int, text bool) effort {
 	switch {
-	case size < shortBatch:
+	case size < shortBatch && l != Fastest:
 		return binaryEfforts[max(l, 5)]
 	case text:
 		return textEfforts[l]
