@@ -23,6 +23,9 @@ func identity() accel.Provider {
 	}
 }
 
+// maxFirstSize is the largest batch that ISA-L compresses without being named.
+const maxFirstSize = 16 << 10
+
 // scope rests on BenchmarkGzipProviders in package bench, run with and without
 // the tag purego.
 func scope(job accel.Job, goHasAssembly bool) accel.Scope {
@@ -36,6 +39,6 @@ func scope(job accel.Job, goHasAssembly bool) accel.Scope {
 	case job.Level != accel.NoLevel || job.NoLearning:
 		return accel.Scope{OnlyByName: true, Reason: "without learned tables, it writes up to three times as much on some data"}
 	default:
-		return accel.Scope{MaxSize: 16 << 10, Reason: "it writes over 5% more than pure Go on larger batches"}
+		return accel.Scope{MaxSize: maxFirstSize, Reason: "it writes over 5% more than pure Go on larger batches"}
 	}
 }

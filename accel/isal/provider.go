@@ -9,7 +9,6 @@ import (
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/accel/internal/backend"
 	"github.com/kpress-go/kpress/internal/format/deflate"
-	"github.com/kpress-go/kpress/internal/format/gzip"
 	"github.com/kpress-go/kpress/internal/learn"
 )
 
@@ -78,18 +77,17 @@ func (c learningCompressor) Compress(dst, src []byte) ([]byte, error) {
 	if len(src) < ownTablesSize {
 		t, sample = c.learner.Choose(src)
 	}
-	if t == nil && (len(src) < ownTablesSize || learn.LooksLikeNoise(src)) {
-		out := goEncoder.AppendGzip(dst, src)
-		// Learn nothing of noise and base64, on which the Go encoder is far faster.
-		if sample && 4*(len(out)-len(dst)-gzip.HeaderLen-gzip.TrailerLen) < 3*len(src) {
-			return out, learnFrom(c.learner, src)
-		}
-		return out, nil
+	if t == nil && (learn.LooksLikeNoise(src) || deflate.NeedsNoSearch(src)) {
+		return goEncoder.AppendGzip(dst, src), nil
 	}
 	if sample {
 		if err := learnFrom(c.learner, src); err != nil {
 			return dst, err
 		}
+	}
+	if t == nil && len(src) <= maxFirstSize {
+		// Where it builds tables, ISA-L can miss long repeats altogether.
+		return goEncoder.AppendGzip(dst, src), nil
 	}
 	out, err := compress(dst, src, t)
 	if err == nil && len(out)-len(dst) < len(src)/repetitiveRatio+headersSize {

@@ -37,7 +37,7 @@ func newLearning() accel.Compressor {
 
 func TestLearnedTables(t *testing.T) {
 	needLibrary(t)
-	learntest.Run(t, newLearning)
+	learntest.Run(t, newLearning, func() accel.Compressor { return plainCompressor{} })
 }
 
 func FuzzLearnedTables(f *testing.F) {

@@ -12,7 +12,7 @@ func newLearningGzip() accel.Compressor {
 	return c
 }
 
-func TestLearnedGzip(t *testing.T) { learntest.Run(t, newLearningGzip) }
+func TestLearnedGzip(t *testing.T) { learntest.Run(t, newLearningGzip, newLearningGzip) }
 
 func FuzzLearnedGzip(f *testing.F) { learntest.Fuzz(f, newLearningGzip) }
 

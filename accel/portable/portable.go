@@ -12,7 +12,7 @@ func init() {
 		Name:                     accel.Portable,
 		Type:                     accel.Gzip,
 		NewCompressor:            newGzipCompressor,
-		NewNonLearningCompressor: func() (accel.Compressor, error) { return newGzipCompressor(1) },
+		NewNonLearningCompressor: newNonLearningGzip,
 		NewDecompressor:          shared[accel.Decompressor](gzipDecompressor{}),
 	})
 	accel.Register(accel.Provider{

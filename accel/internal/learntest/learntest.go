@@ -21,18 +21,24 @@ const maxLoss = 12
 // A Subject returns a compressor that has learned nothing.
 type Subject func() accel.Compressor
 
-// Run tests every promise of docs/learned-tables.md.
-func Run(t *testing.T, subject Subject) {
-	t.Run("Drift", subject.testDrift)
-	t.Run("SlowDrift", subject.testSlowDrift)
-	t.Run("TopicsInTurn", subject.testTopicsInTurn)
-	t.Run("Stranger", subject.testStranger)
-	t.Run("RepeatedNoise", subject.testRepeatedNoise)
-	t.Run("SizeBound", subject.testSizeBound)
-	t.Run("EverySymbol", subject.testEverySymbol)
-	t.Run("OwnTables", subject.testOwnTables)
-	t.Run("Concurrent", subject.testConcurrent)
-	t.Run("Allocations", subject.testAllocations)
+// A suite tests the compressors that subject returns. What ownTables returns
+// gives its first batch tables of its own, after the same search.
+type suite struct{ subject, ownTables Subject }
+
+// Run tests every promise of docs/learned-tables.md. It compares subject's sizes
+// with those of ownTables, which may be subject too.
+func Run(t *testing.T, subject, ownTables Subject) {
+	s := suite{subject, ownTables}
+	t.Run("Drift", s.testDrift)
+	t.Run("SlowDrift", s.testSlowDrift)
+	t.Run("TopicsInTurn", s.testTopicsInTurn)
+	t.Run("Stranger", s.testStranger)
+	t.Run("RepeatedNoise", s.testRepeatedNoise)
+	t.Run("SizeBound", s.testSizeBound)
+	t.Run("EverySymbol", s.testEverySymbol)
+	t.Run("OwnTables", s.testOwnTables)
+	t.Run("Concurrent", s.testConcurrent)
+	t.Run("Allocations", s.testAllocations)
 }
 
 var readers = sync.Pool{New: func() any { return new(gzip.Reader) }}
@@ -101,37 +107,37 @@ func within(t *testing.T, percent, got, want int, what string) {
 }
 
 // alone returns the size of the batches when each has tables of its own.
-func (subject Subject) alone(t *testing.T, batches ...[]byte) (size int) {
+func (s suite) alone(t *testing.T, batches ...[]byte) (size int) {
 	t.Helper()
 	for _, batch := range batches {
-		size += total(t, subject(), batch)
+		size += total(t, s.ownTables(), batch)
 	}
 	return size
 }
 
 // Each topic in turn replaces the one before, more often than there are places for.
-func (subject Subject) testDrift(t *testing.T) {
-	c := subject()
+func (s suite) testDrift(t *testing.T) {
+	c := s.subject()
 	for i, topic := range []codectest.Topic{codectest.Orders, codectest.Readings, codectest.Alphabet('A', 8), codectest.Alphabet(200, 40), codectest.Alphabet(1, 4), codectest.Alphabet('a', 26), codectest.Orders} {
 		batches := topic.Batches(1, 50, 500)
-		want := subject.alone(t, batches...)
+		want := s.alone(t, batches...)
 		within(t, maxLoss, total(t, c, batches...), want, fmt.Sprint("the first batches of topic ", i))
 		within(t, maxLoss, total(t, train(t, c, 40, batches), batches...), want, fmt.Sprint("the later batches of topic ", i))
 	}
 }
 
 // The letters move up by one at a time, so no batch stands out from those before.
-func (subject Subject) testSlowDrift(t *testing.T) {
-	c := subject()
+func (s suite) testSlowDrift(t *testing.T) {
+	c := s.subject()
 	var batches [][]byte
 	for first := range 16 {
 		batches = codectest.Alphabet(first, 16).Batches(1, 50, 500)
 		train(t, c, 20, batches)
 	}
-	within(t, maxLoss, total(t, c, batches...), subject.alone(t, batches...), "after the drift")
+	within(t, maxLoss, total(t, c, batches...), s.alone(t, batches...), "after the drift")
 }
 
-func (subject Subject) testTopicsInTurn(t *testing.T) {
+func (s suite) testTopicsInTurn(t *testing.T) {
 	many := []codectest.Topic{codectest.Orders, codectest.Readings, codectest.Noise}
 	for first := 0; first < 256; first += 40 {
 		many = append(many, codectest.Alphabet(first, 16))
@@ -143,17 +149,17 @@ func (subject Subject) testTopicsInTurn(t *testing.T) {
 			for i := range mixed {
 				mixed[i] = topics[i%len(topics)].Batches(uint64(i), 1, size)[0]
 			}
-			c := train(t, subject(), 4, mixed)
+			c := train(t, s.subject(), 4, mixed)
 			for i, topic := range topics {
 				batches := topic.Batches(1000, each, size)
-				within(t, maxLoss, total(t, c, batches...), subject.alone(t, batches...), fmt.Sprintf("topic %d of %d at %d bytes", i, len(topics), size))
+				within(t, maxLoss, total(t, c, batches...), s.alone(t, batches...), fmt.Sprintf("topic %d of %d at %d bytes", i, len(topics), size))
 			}
 		}
 	}
 }
 
 // One batch unlike the rest is not forced through their tables.
-func (subject Subject) testStranger(t *testing.T) {
+func (s suite) testStranger(t *testing.T) {
 	for _, size := range []int{1000, 16000, 100000} {
 		usual := codectest.Orders.Batches(1, 10, size)
 		noise := codectest.Noise.Batches(1, 1, size)[0]
@@ -162,35 +168,35 @@ func (subject Subject) testStranger(t *testing.T) {
 			"noise":      noise,
 			"half noise": slices.Concat(usual[0][:size/2], noise[:size/2]),
 		} {
-			c := train(t, subject(), 2, usual)
-			within(t, 3, total(t, c, batch), subject.alone(t, batch), fmt.Sprintf("%d bytes of %s", size, name))
+			c := train(t, s.subject(), 2, usual)
+			within(t, 3, total(t, c, batch), s.alone(t, batch), fmt.Sprintf("%d bytes of %s", size, name))
 		}
 	}
 }
 
 // Bytes that no code shortens are still searched for repeats.
-func (subject Subject) testRepeatedNoise(t *testing.T) {
+func (s suite) testRepeatedNoise(t *testing.T) {
 	for _, size := range []int{300, 3001, 20000} {
-		within(t, 100, total(t, subject(), bytes.Repeat(codectest.Noise.Batches(1, 1, size)[0], 8)), size, "eight copies of noise")
+		within(t, 100, total(t, s.subject(), bytes.Repeat(codectest.Noise.Batches(1, 1, size)[0], 8)), size, "eight copies of noise")
 	}
 }
 
 // The worst that a table can meet looks familiar and is mostly rare bytes.
-func (subject Subject) testSizeBound(t *testing.T) {
+func (s suite) testSizeBound(t *testing.T) {
 	for _, size := range []int{0, 1, 2, 9, 100, 1000, 32767, 32768, 32769, 65535, 65536, 200000} {
 		noise := codectest.Noise.Batches(1, 3, size)
-		total(t, subject(), noise...)
+		total(t, s.subject(), noise...)
 		for _, usual := range []codectest.Topic{codectest.Orders, codectest.Alphabet(0, 1), codectest.Alphabet(0, 230)} {
-			total(t, train(t, subject(), 4, usual.Batches(1, 2, size)), noise...)
+			total(t, train(t, s.subject(), 4, usual.Batches(1, 2, size)), noise...)
 		}
 	}
 }
 
 // A batch that passes for familiar may hold any byte, length and distance.
-func (subject Subject) testEverySymbol(t *testing.T) {
+func (s suite) testEverySymbol(t *testing.T) {
 	for _, size := range []int{127, 128, 1023, 1024, 16383, 32768, 40000} {
 		usual := codectest.Alphabet('a', 16).Batches(1, 8, size)
-		c := train(t, subject(), 2, usual)
+		c := train(t, s.subject(), 2, usual)
 		for i := range 256 {
 			batch := slices.Clone(usual[0])
 			length := min(4+i, size/4)
@@ -211,19 +217,19 @@ func (subject Subject) testEverySymbol(t *testing.T) {
 }
 
 // What one compressor learns changes its own output, and no other's.
-func (subject Subject) testOwnTables(t *testing.T) {
+func (s suite) testOwnTables(t *testing.T) {
 	batches := codectest.Orders.Batches(1, 20, 1000)
-	before := compress(t, subject(), batches[0])
-	if bytes.Equal(compress(t, train(t, subject(), 1, batches), batches[0]), before) {
+	before := compress(t, s.subject(), batches[0])
+	if bytes.Equal(compress(t, train(t, s.subject(), 1, batches), batches[0]), before) {
 		t.Error("a compressor learned nothing")
 	}
-	if !bytes.Equal(compress(t, subject(), batches[0]), before) {
+	if !bytes.Equal(compress(t, s.subject(), batches[0]), before) {
 		t.Error("a new compressor's output depends on another's batches")
 	}
 }
 
-func (subject Subject) testConcurrent(t *testing.T) {
-	c := subject()
+func (s suite) testConcurrent(t *testing.T) {
+	c := s.subject()
 	var wg sync.WaitGroup
 	for i, topic := range []codectest.Topic{codectest.Orders, codectest.Orders, codectest.Readings, codectest.Readings, codectest.Noise, codectest.Alphabet(0, 9), codectest.Alphabet(50, 9), codectest.Alphabet(99, 9)} {
 		wg.Go(func() {
@@ -238,13 +244,13 @@ func (subject Subject) testConcurrent(t *testing.T) {
 	wg.Wait()
 }
 
-func (subject Subject) testAllocations(t *testing.T) {
+func (s suite) testAllocations(t *testing.T) {
 	if codectest.Instrumented {
 		t.Skip("instrumented code allocates")
 	}
 	for _, size := range []int{1000, 100000} {
 		batches := codectest.Orders.Batches(1, 10, size)
-		c := train(t, subject(), 20, batches)
+		c := train(t, s.subject(), 20, batches)
 		dst := make([]byte, 0, size/2+64) // room for the result, though not for the worst case
 		if n := testing.AllocsPerRun(50, func() { _, _ = c.Compress(dst, batches[0]) }); n != 0 {
 			t.Errorf("%v allocations for a batch of %d bytes", n, size)

@@ -10,6 +10,10 @@ const (
 	// linkStep is how many positions are added to their chains at a time.
 	linkStep = 16
 
+	// maxSearchCall bounds the bytes that one call searches, times the depth.
+	// Assembly cannot be preempted, and this takes about a millisecond at worst.
+	maxSearchCall = 64 << 10
+
 	// shortestMatch is deflate's. Only the deep search finds matches so short.
 	shortestMatch = 3
 	// measuredSize is how many bytes of each candidate the deep search compares.
@@ -45,8 +49,11 @@ type chains struct {
 	effort
 	mask      uint32 // of the hashed bytes
 	hashShift uint32
-	heads     [1 << maxChainHashBits]uint16
-	links     [windowSize]uint16
+	// Where the current run of literals began, and the match before it.
+	literals, previous int
+
+	heads [1 << maxChainHashBits]uint16
+	links [windowSize]uint16
 }
 
 // goldenRatio is 2^32 over the golden ratio. Its multiples spread evenly.
@@ -65,7 +72,10 @@ func (c *chains) tokenize(m *matcher, batch []byte, start, end, count int, e eff
 	m.latest = max(m.latest, 1)
 	if pos+shortestMatch <= end {
 		link(m, c, (end+linkStep-1)&^(linkStep-1))
-		pos, n = searchChains(m, c, pos, end, n)
+	}
+	c.literals, c.previous = pos, pos
+	for pos+shortestMatch <= end {
+		pos, n = searchChains(m, c, pos, min(pos+maxSearchCall/c.depth, end-shortestMatch), end, n)
 	}
 	return m.tokens[count : n+m.putLiterals(n, m.window[pos:end])]
 }
@@ -103,11 +113,13 @@ func (m *matcher) loadPadded(pos int) uint64 {
 	return binary.LittleEndian.Uint64(m.window[pos : pos+8])
 }
 
-// searchChainsGeneric is scanGeneric for the deep search.
-func searchChainsGeneric(m *matcher, c *chains, pos, end, count int) (newPos, newCount int) {
+// searchChainsGeneric adds to the count tokens in m those for the positions from
+// pos to last, with no match that passes end. It returns where it stopped, and
+// the new count.
+func searchChainsGeneric(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int) {
 	n := uint16(count)
-	literals, previous := pos, pos // where the current run of them began, and the match before it
-	for pos+shortestMatch <= end {
+	literals, previous := c.literals, c.previous
+	for pos <= last {
 		m.tokens[n] = token(m.window[uint16(pos)])
 		start, stop, distance := pos, pos, 0
 		if (m.load32(pos)^m.load32(pos-c.next(pos, 0)))&c.mask == 0 {
@@ -139,6 +151,7 @@ func searchChainsGeneric(m *matcher, c *chains, pos, end, count int) (newPos, ne
 		n += 2
 		pos, literals, previous, m.latest = stop, stop, start, distance
 	}
+	c.literals, c.previous = literals, previous
 	return pos, int(n)
 }
 

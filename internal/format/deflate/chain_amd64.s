@@ -133,7 +133,8 @@ link:
 	CMPL    START, AX;                   \
 	CMOVLCS AX, START
 
-// MEASURE is matcher.matchEnd from START up to R14, which it leaves in stop.
+// MEASURE puts in stop what matcher.matchEnd gives from START, with R14 as its
+// end. It overwrites POS.
 #define MEASURE(offset, stop, more, measured) \
 	MOVQ      START, stop;              \
 	LEAQ      (WINDOW)(offset*1), BX;   \
@@ -156,21 +157,16 @@ measured:                                   \
 	CMPQ      stop, R14;                \
 	CMOVQGT   R14, stop
 
-// func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCount int)
-TEXT ·searchChainsAVX2(SB), NOSPLIT, $40-56
+// func searchChainsAVX2(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int)
+TEXT ·searchChainsAVX2(SB), 0, $16-64
 	MOVQ m+0(FP), WINDOW
 	MOVQ c+8(FP), CHAINS
 	MOVQ pos+16(FP), POS
-	MOVQ count+32(FP), AX
+	MOVQ count+40(FP), AX
 	LEAQ matcher_tokens(WINDOW)(AX*4), OUT
 	ADDQ $matcher_window, WINDOW
 	MOVQ FIELD(matcher_latest), OFFSET
 	NEGQ OFFSET
-	MOVQ end+24(FP), AX
-	SUBQ $const_shortestMatch, AX
-	MOVQ AX, last-8(SP)
-	MOVQ POS, literals-16(SP)
-	MOVQ POS, previous-24(SP)
 	JMP  search
 
 	PCALIGN $32
@@ -179,7 +175,7 @@ literal:
 	ADDQ $4, OUT
 
 search:
-	CMPQ    POS, last-8(SP)
+	CMPQ    POS, last+24(FP)
 	JGT     done
 	MOVWLZX chains_links(CHAINS)(POS*2), CX
 	SUBQ    POS, CX
@@ -192,7 +188,8 @@ search:
 	TESTL   AX, chains_mask(CHAINS)
 	JNE     literal
 
-	// chains.bestMatch, along three chains at once.
+	// chains.bestMatch. CX, R14 and R15 hold the offsets of the three chains, STOP
+	// counts the rounds, and reach is the sum of the offsets after the last round.
 	MOVBLZX 1(HERE), BX
 	MOVL    BX, 4(OUT)
 	VMOVDQU (HERE), Y0
@@ -205,7 +202,7 @@ search:
 	XORL    CX, CX
 	XORL    R14, R14
 	XORL    R15, R15
-	MOVQ    CX, reach-40(SP)
+	MOVQ    CX, reach-16(SP)
 
 deeper:
 	CONSIDER(0, Y0, CX)
@@ -215,8 +212,8 @@ deeper:
 	JEQ  rated
 	LEAQ (CX)(R14*1), AX
 	ADDQ R15, AX
-	CMPQ AX, reach-40(SP)
-	MOVQ AX, reach-40(SP)
+	CMPQ AX, reach-16(SP)
+	MOVQ AX, reach-16(SP)
 	JNE  deeper
 
 rated:
@@ -229,12 +226,12 @@ rated:
 	ANDL    $3, START
 	ADDQ    START, HERE
 	ADDQ    POS, START
-	MOVQ    POS, searched-32(SP)
+	MOVQ    POS, searched-8(SP)
 	LEAQ    const_maxMatch(START), R14
-	CMPQ    R14, end+24(FP)
-	CMOVQGT end+24(FP), R14
+	CMPQ    R14, end+32(FP)
+	CMOVQGT end+32(FP), R14
 	MEASURE(CX, STOP, measureBest, measuredBest)
-	MOVQ    searched-32(SP), POS
+	MOVQ    searched-8(SP), POS
 	LEAQ    const_shortestMatch(START), AX
 	CMPQ    STOP, AX
 	JLT     literal
@@ -282,7 +279,7 @@ try:
 
 lookBack:
 	// START moves back eight bytes at a time, though not before CX.
-	MOVQ    previous-24(SP), DX
+	MOVQ    chains_previous(CHAINS), DX
 	MOVQ    FIELD(matcher_floor), CX
 	SUBQ    OFFSET, CX
 	CMPQ    CX, DX
@@ -306,8 +303,8 @@ furtherBack:
 lookedBack:
 	CMPQ    START, CX
 	CMOVQLT CX, START
-	MOVQ    searched-32(SP), POS
-	MOVQ    literals-16(SP), CX
+	MOVQ    searched-8(SP), POS
+	MOVQ    chains_literals(CHAINS), CX
 	LEAQ    const_shortestMatch(DX), AX
 	CMPQ    AX, CX
 	CMOVQGT CX, AX
@@ -337,8 +334,8 @@ emit:
 	LEAL   (const_distTokens+1<<16)(BX)(AX*1), BX
 	MOVL   BX, 4(OUT)
 	ADDQ   $8, OUT
-	MOVQ   START, previous-24(SP)
-	MOVQ   STOP, literals-16(SP)
+	MOVQ   START, chains_previous(CHAINS)
+	MOVQ   STOP, chains_literals(CHAINS)
 	MOVQ   STOP, POS
 	JMP    search
 
@@ -357,9 +354,9 @@ done:
 	VZEROUPPER
 	NEGQ OFFSET
 	MOVQ OFFSET, FIELD(matcher_latest)
-	MOVQ POS, newPos+40(FP)
+	MOVQ POS, newPos+48(FP)
 	LEAQ FIELD(matcher_tokens), AX
 	SUBQ AX, OUT
 	SHRQ $2, OUT
-	MOVQ OUT, newCount+48(FP)
+	MOVQ OUT, newCount+56(FP)
 	RET

@@ -1,10 +1,11 @@
-// Package deflate writes DEFLATE streams (RFC 1951) with Huffman codes learned
-// from earlier batches, and reads streams that are in memory as a whole.
+// Package deflate writes DEFLATE streams (RFC 1951), and reads those that are in
+// memory as a whole.
 //
 // Building codes takes most of the time that other encoders spend on a small
 // batch, yet one producer's batches all need nearly the same ones. [NewLearner]
 // keeps such codes for any encoder, and [Encoder] is one in Go. Each stream
-// still carries its codes, and refers to no bytes but its own.
+// still carries its codes, and refers to no bytes but its own. A [Level] learns
+// nothing, and searches as hard as it must to keep up with zlib.
 package deflate
 
 import (

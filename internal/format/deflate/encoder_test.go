@@ -75,9 +75,9 @@ func TestFindsRepeatsOfNoise(t *testing.T) {
 func TestLongestDistance(t *testing.T) {
 	eachKernel(func(kernel string) {
 		for _, distance := range []int{maxDistance - 1, maxDistance, maxDistance + 1} {
-			noise := codectest.Random(1, 400)
-			n := len(roundTrip(t, kernel, NewEncoder(), slices.Concat(noise, make([]byte, distance-len(noise)), noise)))
-			if found := n < 2*len(noise); found != (distance <= maxDistance) {
+			tile := codectest.Random(1, 400)
+			n := len(roundTrip(t, kernel, NewEncoder(), slices.Concat(tile, make([]byte, distance-len(tile)), tile)))
+			if found := n < 2*len(tile); found != (distance <= maxDistance) {
 				t.Errorf("%s: a repeat at distance %d took %d bytes", kernel, distance, n)
 			}
 		}

@@ -30,11 +30,11 @@ func link(m *matcher, c *chains, end int) {
 	}
 }
 
-func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount int) {
+func searchChains(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int) {
 	if useAssembly {
-		return searchChainsAVX2(m, c, pos, end, count)
+		return searchChainsAVX2(m, c, pos, last, end, count)
 	}
-	return searchChainsGeneric(m, c, pos, end, count)
+	return searchChainsGeneric(m, c, pos, last, end, count)
 }
 
 func writeTokens(w *bitWriter, t *table, tokens []token) {
@@ -99,7 +99,7 @@ func linkAVX2(m *matcher, c *chains, end int)
 // searchChainsAVX2 does exactly what searchChainsGeneric does.
 //
 //go:noescape
-func searchChainsAVX2(m *matcher, c *chains, pos, end, count int) (newPos, newCount int)
+func searchChainsAVX2(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int)
 
 // writeTokensBMI2 writes a positive multiple of four tokens. It takes and returns
 // the state of a bitWriter whose buffer is out.

@@ -11,8 +11,8 @@ func scan(m *matcher, pos, end, count int) (newPos, newCount int) {
 
 func link(m *matcher, c *chains, end int) { linkGeneric(m, c, end) }
 
-func searchChains(m *matcher, c *chains, pos, end, count int) (newPos, newCount int) {
-	return searchChainsGeneric(m, c, pos, end, count)
+func searchChains(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int) {
+	return searchChainsGeneric(m, c, pos, last, end, count)
 }
 
 func writeTokens(w *bitWriter, t *table, tokens []token) { writeTokensGeneric(w, t, tokens) }

@@ -18,9 +18,10 @@ func (l Level) AppendGzip(dst, src []byte) []byte {
 	return gzip.AppendTrailer(dst, checksum.IEEE(src), len(src))
 }
 
-// Each level's effort is the least that kept 97% of zlib's ratio, with a little
-// to spare, on every sample of text and of binary records from 1 KiB to 1 MiB.
-// No effort means the fast search. Binary data has many matches of three bytes.
+// The efforts were raised until each level kept 97% of zlib's ratio on logs, JSON,
+// CSV, prose, binary records and machine code, from 1 KiB to 1 MiB. No effort
+// means the fast search. Binary data has many matches of only three bytes, and
+// long chains of the same few bytes.
 var (
 	textEfforts = [...]effort{
 		4: {4, 1, 0}, 5: {4, 1, 2}, 6: {4, 2, 4}, 7: {4, 3, 12}, 8: {4, 6, 32}, 9: {4, 12, 128},
@@ -93,25 +94,27 @@ func (s *stream) writeBlocks(src []byte, effort effort, hashBits int) {
 		}
 		s.counts.count(tokens)
 
+		// Estimates are needed only to compare this chunk with a neighbour.
+		chunkBits := 0
+		if count > 0 || !last && len(tokens) <= maxHeldTokens {
+			chunkBits = s.counts.idealBits()
+		}
+		joined, joinedBits := &s.counts, chunkBits
 		if count > 0 {
-			joined := held
-			joined.add(&s.counts)
-			chunkBits, joinedBits := s.counts.idealBits(), joined.idealBits()
-			if joinedBits <= heldBits+chunkBits {
-				held, heldBits, count = joined, joinedBits, count+len(tokens)
+			both := held
+			both.add(&s.counts)
+			if bothBits := both.idealBits(); bothBits <= heldBits+chunkBits {
+				joined, joinedBits = &both, bothBits
 			} else {
 				s.writeBest(src[heldFrom:start], s.tokens[:count], &held)
-				held, heldBits, heldFrom, count = s.counts, chunkBits, start, copy(s.tokens[:], tokens)
-			}
-		} else {
-			held, heldFrom, count = s.counts, start, len(tokens)
-			if !last && count <= maxHeldTokens {
-				heldBits = held.idealBits()
+				copy(s.tokens[:], tokens)
+				heldFrom, count = start, 0
 			}
 		}
+		held, heldBits, count = *joined, joinedBits, count+len(tokens)
 		if last || count > maxHeldTokens {
 			s.writeBest(src[heldFrom:end], s.tokens[:count], &held)
-			count = 0
+			heldFrom, count = end, 0
 		}
 	}
 }

@@ -21,14 +21,38 @@ const (
 // shortestSampled is the size under which a sample says too little.
 const shortestSampled = 128
 
+// A verdict is what a sample says of a batch.
+type verdict int
+
+const (
+	worthSearching verdict = iota
+	noise
+	base64Noise
+)
+
+// NeedsNoSearch reports whether an [Encoder] would write batch without a search,
+// which is several times faster than any encoder that makes one.
+func NeedsNoSearch(batch []byte) bool { return judge(batch, defaultTolerance) != worthSearching }
+
 // writeUnsearched writes batch and returns true if it is noise, or noise in base64.
 func (s *stream) writeUnsearched(batch []byte, tolerance float32) bool {
-	if len(batch) < shortestSampled {
+	switch judge(batch, tolerance) {
+	case noise:
+		s.writeStored(batch)
+	case base64Noise:
+		for chunk := range slices.Chunk(batch, chunkSize) {
+			s.writeBase64(chunk)
+		}
+	case worthSearching:
 		return false
 	}
+	return true
+}
+
+func judge(batch []byte, tolerance float32) verdict {
 	var counts [256]uint32
-	if !sampleBytes(&counts, batch) {
-		return false
+	if len(batch) < shortestSampled || !sampleBytes(&counts, batch) {
+		return worthSearching
 	}
 	var samples, pairs, base64Bits uint64
 	code := &base64Table().code
@@ -41,17 +65,18 @@ func (s *stream) writeUnsearched(batch []byte, tolerance float32) bool {
 	values := float32(samples*(samples-1)) / float32(pairs+1)
 	// A code of the batch's own must also pay for a header of 50 bytes or so.
 	header := min(400/float32(len(batch)), 1)
-	switch gain := tolerance + header; {
-	case values*(1+gain*math.Ln2) >= 256 || values >= 100 && entropyOf(&counts, samples) >= 8-gain:
-		s.writeStored(batch)
-	case len(batch) >= shortBatch && values*(1+header/4) >= leastBase64Values && float32(base64Bits) <= (maxBase64Bits+header/2)*float32(samples):
-		for chunk := range slices.Chunk(batch, chunkSize) {
-			s.writeBase64(chunk)
-		}
-	default:
-		return false
+
+	// The number of values understates the entropy, but is quicker to find.
+	gain := tolerance + header
+	if values*(1+gain*math.Ln2) >= 256 || values >= 100 && entropyOf(&counts, samples) >= 8-gain {
+		return noise
 	}
-	return true
+	// The base64 code has a header too, of half that size.
+	if len(batch) >= shortBatch && values*(1+header/4) >= leastBase64Values &&
+		float32(base64Bits) <= (maxBase64Bits+header/2)*float32(samples) {
+		return base64Noise
+	}
+	return worthSearching
 }
 
 // entropyOf returns the bits a byte that an ideal code would spend on the data
@@ -101,7 +126,7 @@ func sampleBytes(counts *[256]uint32, batch []byte) bool {
 	return true
 }
 
-// sampleKinds reports whether batch seems to be text, and text in base64.
+// sampleKinds reports whether batch seems to be text, and whether it may be base64.
 func sampleKinds(batch []byte) (text, base64 bool) {
 	samples := min(len(batch), 64+len(batch)/1024, 1024)
 	code := &base64Table().code
@@ -112,6 +137,6 @@ func sampleKinds(batch []byte) (text, base64 bool) {
 		printable += (int(b-' ') - ('~' - ' ' + 1)) >> 8 & 1
 		base64Bits += int(code.LitLen[b].Len)
 	}
-	// Kafka's framing makes up the rest of a batch of text.
+	// A quarter leaves room for Kafka's framing around short lines of text.
 	return 4*printable >= 3*samples, 2*base64Bits <= 13*samples
 }

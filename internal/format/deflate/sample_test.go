@@ -23,10 +23,9 @@ func TestOnlyNoiseGoesUnsearched(t *testing.T) {
 	for _, kind := range kinds {
 		for _, size := range []int{4000, 16000, 300000} {
 			for _, batch := range kind.Batches(1, 3, size) {
-				s := newStream(nil)
-				got := s.writeUnsearched(batch, levelTolerance)
-				if want := kind.Name == "noise" || kind.Name == "base64"; got != want {
-					t.Errorf("%d bytes of %s: unsearched is %t", size, kind.Name, got)
+				want := map[string]verdict{"noise": noise, "base64": base64Noise}[kind.Name]
+				if got := judge(batch, levelTolerance); got != want {
+					t.Errorf("%d bytes of %s: got verdict %d, want %d", size, kind.Name, got, want)
 				}
 			}
 		}

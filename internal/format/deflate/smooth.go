@@ -24,7 +24,8 @@ func smooth(weights []uint32, expected []float32, limit int) {
 	for _, n := range expected {
 		total += n
 	}
-	// A code of length l takes 2^-l of the code space from all other symbols.
+	// A code of length l takes 2^-l of the code space, which lengthens the codes of
+	// all other symbols. That is its price, in bits.
 	var price [maxCodeLength + 1]float32
 	for l := 1; l <= limit; l++ {
 		price[l] = total / math.Ln2 / float32(int(1)<<l)
