@@ -1,3 +1,5 @@
+//go:build czstd && cgo
+
 package czstd_test
 
 import (
@@ -7,13 +9,16 @@ import (
 	"github.com/kpress-go/kpress/codec"
 )
 
-// With the tag, libzstd is chosen without being named.
+// With the tag, libzstd takes the levels at which it is faster, without being named.
 func Example() {
-	c, err := codec.New(codec.Zstd)
+	c, err := codec.New(codec.Zstd, codec.WithLevel(3))
 	if err != nil {
 		log.Fatal(err)
 	}
-	name := c.Provider(codec.Compression)
-	fmt.Println(name == "czstd" || name == "go")
-	// Output: true
+	if _, err := c.Compress(nil, []byte("a batch of records")); err != nil {
+		log.Fatal(err)
+	}
+	first := c.Stats().Compress[0]
+	fmt.Println(first.Name, first.Batches)
+	// Output: czstd 1
 }

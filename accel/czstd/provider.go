@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kpress-go/kpress/accel"
+	"github.com/kpress-go/kpress/internal/cpu"
 	"github.com/kpress-go/kpress/internal/format/zstd"
 )
 
@@ -20,6 +21,7 @@ const (
 func init() {
 	p := identity()
 	p.Probe = func() (string, error) { return "libzstd " + version(), nil }
+	p.Scope = func(job accel.Job) accel.Scope { return scope(job, cpu.RunsAssembly()) }
 	p.NewCompressor = func(level int) (accel.Compressor, error) {
 		if level == accel.NoLevel {
 			level = fastLevel

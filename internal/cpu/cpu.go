@@ -9,3 +9,7 @@ import "github.com/klauspost/cpuid/v2"
 func HasAVX2() bool {
 	return cpuid.CPU.Supports(cpuid.AVX2, cpuid.BMI1, cpuid.BMI2, cpuid.LZCNT, cpuid.POPCNT, cpuid.MOVBE)
 }
+
+// RunsAssembly reports whether the codecs use their assembly: this build has it,
+// and the processor can run it.
+func RunsAssembly() bool { return assemblyBuiltIn && HasAVX2() }

@@ -1,0 +1,5 @@
+//go:build !purego && !noasm && gc
+
+package cpu
+
+const assemblyBuiltIn = true
