@@ -14,11 +14,12 @@ import (
 // Run tests p, which need not be registered but must be available. p may
 // decline any level or batch, but not all of them.
 //
-// Its output at every level, for empty, tiny, incompressible and 64 MiB inputs
-// and around each format's block sizes, must have a form that all Kafka clients
-// read, and must decode with an independent library and with every available
-// registered provider. It must read the portable provider's output and the
-// oddities that a broker stores, and refuse damaged or oversized batches.
+// The inputs are empty, tiny, incompressible, 64 MiB long, and around each
+// format's block sizes. At every level, and without learning, p's output must
+// have a form that all Kafka clients read, and must decode with an independent
+// library and with every available registered provider. p must read the portable
+// provider's output and the unusual forms that a broker stores, and refuse
+// damaged or oversized batches. Its Scope does not excuse it from any input.
 //
 // With -short, -race or -asan, inputs over 256 KiB are tried at one level only.
 func Run(t *testing.T, p accel.Provider) {
@@ -39,6 +40,9 @@ func Run(t *testing.T, p accel.Provider) {
 		t.Run("limit", s.testLimit)
 		t.Run("truncation", s.testTruncation)
 		t.Run("damage", s.testDamage)
+	}
+	if p.NewDecompressor != nil && p.NewUncheckedDecompressor != nil {
+		t.Run("unchecked", s.testUnchecked)
 	}
 	t.Run("buffers", s.testBuffers)
 	t.Run("concurrency", s.testConcurrency)

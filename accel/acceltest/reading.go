@@ -43,6 +43,20 @@ func (s *suite) testReads(t *testing.T) {
 	}
 }
 
+// testUnchecked repeats, for the decompressor that skips lz4's content checksum,
+// the tests that do not depend on that checksum.
+func (s *suite) testUnchecked(t *testing.T) {
+	unchecked := *s
+	var err error
+	if unchecked.decompressor, err = s.provider.NewUncheckedDecompressor(); err != nil {
+		t.Fatal(err)
+	}
+	unchecked.testReads(t)
+	unchecked.testLimit(t)
+	unchecked.testTruncation(t)
+	unchecked.testDamage(t)
+}
+
 func (s *suite) testVectors(t *testing.T) {
 	for _, v := range codectest.Vectors(s.provider.Type) {
 		got, err := s.decompressor.Decompress(nil, v.Batch, 1<<20)

@@ -9,22 +9,44 @@ import (
 	"github.com/kpress-go/kpress/internal/codectest"
 )
 
+// A setting is one way to make the provider's compressor.
+type setting struct {
+	name     string
+	mayLearn bool
+	start    func() (accel.Compressor, error)
+}
+
+func (s *suite) settings() []setting {
+	var all []setting
+	for _, level := range levels(s.provider.Type) {
+		name := "level=" + strconv.Itoa(level)
+		if level == accel.NoLevel {
+			name = "no-level"
+		}
+		start := func() (accel.Compressor, error) { return s.provider.NewCompressor(level) }
+		all = append(all, setting{name, level == accel.NoLevel, start})
+	}
+	if start := s.provider.NewNonLearningCompressor; start != nil {
+		all = append(all, setting{"no-learning", false, start})
+	}
+	return all
+}
+
 func (s *suite) testWrites(t *testing.T) {
 	all := inputs(s.provider.Type)
 	room := make([]byte, 0, len(huge())+1<<10)
 	var packed []byte
 	taken := 0
-	for _, level := range levels(s.provider.Type) {
-		c, ok := newCompressor(t, s.provider, level)
-		if !ok {
+	for _, setting := range s.settings() {
+		c, err := setting.start()
+		if declined(s.provider.Name, err) {
 			continue
 		}
-		name := "level=" + strconv.Itoa(level)
-		if level == accel.NoLevel {
-			name = "no-level"
+		if err != nil {
+			t.Fatalf("%s: making a compressor: %v", setting.name, err)
 		}
 		skipLarge := quick() && taken > 0
-		t.Run(name, func(t *testing.T) {
+		t.Run(setting.name, func(t *testing.T) {
 			for _, in := range all {
 				if skipLarge && len(in.data) > largeInput {
 					continue
@@ -40,8 +62,8 @@ func (s *suite) testWrites(t *testing.T) {
 				taken++
 				s.checkReadable(t, in, packed, room)
 			}
-			if level != accel.NoLevel {
-				s.checkRepeatable(t, c, level)
+			if !setting.mayLearn {
+				checkRepeatable(t, c, setting)
 			}
 		})
 	}
@@ -66,15 +88,18 @@ func (s *suite) checkReadable(t *testing.T, in input, packed, room []byte) {
 }
 
 // checkRepeatable compares a used compressor's output with a new one's.
-func (s *suite) checkRepeatable(t *testing.T, used accel.Compressor, level int) {
+func checkRepeatable(t *testing.T, used accel.Compressor, setting setting) {
 	src := codectest.Text(4, 20_000)
 	first, err := used.Compress(nil, src)
 	if err != nil {
 		return // testWrites has judged its errors
 	}
 	_, _ = used.Compress(nil, codectest.Mixed(4, 30_000)) // only to leave other state behind
-	fresh, _ := newCompressor(t, s.provider, level)
+	fresh, err := setting.start()
+	if err != nil {
+		t.Fatalf("making a second compressor: %v", err)
+	}
 	if second, err := fresh.Compress(nil, src); err == nil && !bytes.Equal(first, second) {
-		t.Error("with a level set, the output depends on earlier batches")
+		t.Error("the output depends on earlier batches")
 	}
 }
