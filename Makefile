@@ -6,11 +6,13 @@ SHELL := bash
 # native starts a recipe line that builds with the native providers, in $$tags.
 native = eval "$$(ci/deps env)"; tags=$$(ci/deps tags);
 
+# The last release, whose API and stored data must keep working.
+BASE ?= 9bf076c
 FUZZTIME ?= 5m
 SOAKTIME ?= 5m
 CHAOSTIME ?= 5m
 
-.PHONY: help deps demo build test lint interop chaos bench fuzz sanitize soak test-qat installcheck crosscheck apicheck
+.PHONY: help deps demo build test lint interop chaos bench fuzz sanitize soak test-qat installcheck crosscheck arm64 apicheck generate gencheck
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,12 +29,13 @@ build: deps ## build bin/kpress with the native providers
 test: deps ## test in pure Go, then with the native providers under the race detector
 	CGO_ENABLED=0 go test ./...
 	CGO_ENABLED=0 go test -tags purego ./internal/format/... ./internal/checksum ./accel/portable
+	CGO_ENABLED=0 go test -tags purego -run 'DefaultRatio|StayInside' ./codec
 	@$(native) [[ -n $$tags ]] || exit 0; set -x; \
 	for tag in $${tags//,/ }; do go build -tags "$$tag" -o /dev/null ./cmd/kpress; done; \
 	go test -tags "$$tags" ./accel/acceltest ./codec; \
 	go test -tags "$$tags" -race ./...
 
-lint: deps ## run go vet and golangci-lint on every module, with and without the tags
+lint: deps ## run go vet and golangci-lint on every module, under every build tag
 	@ci/lint
 
 interop: deps ## test against Apache Kafka and five clients (needs Java 17 and Maven)
@@ -45,11 +48,7 @@ bench: deps ## measure against franz-go, on the files in KPRESS_CORPUS if set (B
 	$(native) go test -tags "$$tags" -run '^$$' -bench '$(or $(BENCH),Floors)' ./bench
 
 fuzz: deps ## run each fuzz target for FUZZTIME
-	@$(native) go test -tags "$$tags" -list '^Fuzz' ./... | \
-	awk '/^Fuzz/ { targets[n++] = $$1 } /^ok/ { while (n) print $$2, targets[--n] }' | \
-	while read -r package target; do \
-		go test -tags "$$tags" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$package"; \
-	done
+	$(native) ci/fuzz $(FUZZTIME) "$$tags"
 
 sanitize: deps ## test the native providers under the address sanitizer and cgo's full checks
 	$(native) go test -tags "$$tags" -asan ./accel/... ./codec
@@ -66,6 +65,15 @@ installcheck: deps ## install kpress from outside the checkout
 
 crosscheck: deps ## compile for other platforms
 	ci/crosscheck
+
+arm64: ## test the codecs on arm64, under qemu (Linux on x86-64)
+	ci/crosscheck arm64
+
+generate: ## write the generated assembly
+	go -C internal/lz/gen run .
+
+gencheck: ## check that the generated assembly is up to date
+	ci/gencheck
 
 apicheck: ## report incompatible changes of the API since the commit BASE
 	ci/apicheck $(BASE)
