@@ -1,8 +1,12 @@
 package streams_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -295,5 +299,38 @@ func TestRetryHoldsUpOnlyItsTask(t *testing.T) {
 	close(up)
 	for _, r := range c.awaitRecords("out", 2) {
 		wantText(t, string(r.Value), "1")
+	}
+}
+
+func TestTimersAgainstModel(t *testing.T) {
+	for seed := range uint64(20) {
+		rng := rand.New(rand.NewPCG(seed, 3))
+		d := must(streams.NewTestDriver(streamReminders(), streams.WithSkipOnError(), quiet))
+		pending, now := map[string]text{}, -1000
+		var want []text
+		fire := func() {
+			for _, timer := range slices.SortedFunc(maps.Values(pending), func(a, b text) int {
+				return cmp.Or(a.Timestamp.Compare(b.Timestamp), strings.Compare(a.Key, b.Key))
+			}) {
+				if sec(timer.Timestamp) <= now {
+					want = append(want, timer)
+					delete(pending, timer.Key)
+				}
+			}
+		}
+		for _, e := range disordered(rng, 300) {
+			delay := rng.IntN(20)
+			e.Value = []string{"cancel", fmt.Sprint(delay, "!"), fmt.Sprint(delay), fmt.Sprint(delay)}[rng.IntN(4)]
+			noError(t, streams.NewTestTopic(d, "in", str, str).Write(e))
+			now = max(now, sec(e.Timestamp))
+			fire()
+			if e.Value == "cancel" {
+				delete(pending, e.Key)
+			} else if !strings.HasSuffix(e.Value, "!") {
+				pending[e.Key] = text{Key: e.Key, Value: e.Value, Timestamp: at(sec(e.Timestamp) + delay)}
+			}
+			fire()
+		}
+		wantText(t, output(d), show(want))
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/kpress-go/kpress/serde"
 	"github.com/kpress-go/kpress/streams/internal/graph"
-	"github.com/kpress-go/kpress/streams/internal/task"
+	"github.com/kpress-go/kpress/streams/internal/state"
 )
 
 // A Clock is what timers or ticks wait for.
@@ -51,7 +51,8 @@ func MemoryTimers[K, V any](name string, clock Clock, key serde.Serde[K], value 
 	return &Timers[K, V]{storeBase[K, V]{graph.Store{Name: name, Definition: "timers on " + clock.String()}, key, value}, clock}
 }
 
-// DiskTimers describes timers that are kept as a [DiskStore] is.
+// DiskTimers describes timers that are kept as a [DiskStore] is. Each still takes some
+// 50 bytes of memory while its task runs.
 func DiskTimers[K, V any](name string, clock Clock, key serde.Serde[K], value serde.Serde[V]) *Timers[K, V] {
 	ts := MemoryTimers(name, clock, key, value)
 	ts.graph.OnDisk = true
@@ -105,7 +106,7 @@ func (ts *Timers[K, V]) locate(ctx *Context, key K) (*serdes[K, V], []byte, erro
 	serdes := part.serdes.(*serdes[K, V])
 	k, err := serdes.encodeKey(key)
 	if err == nil {
-		err = part.checkKey(k, task.TimerOverhead)
+		err = part.checkKey(k, state.TimeSize)
 	}
 	return serdes, k, err
 }
@@ -124,9 +125,8 @@ func (ts *Timers[K, V]) Set(ctx *Context, key K, value V, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	err = ctx.timers[ts].Set(k, v, at.Add(time.Millisecond-1).UnixMilli())
-	ctx.storeOK(err)
-	return err
+	ctx.timers[ts].Set(k, v, at.Add(time.Millisecond-1).UnixMilli())
+	return nil
 }
 
 // Get returns the value of the timer of key, if one is pending.
@@ -147,8 +147,7 @@ func (ts *Timers[K, V]) Get(ctx *Context, key K) (value V, found bool, err error
 func (ts *Timers[K, V]) Cancel(ctx *Context, key K) error {
 	_, k, err := ts.locate(ctx, key)
 	if err == nil {
-		err = ctx.timers[ts].Cancel(k)
-		ctx.storeOK(err)
+		ctx.timers[ts].Cancel(k)
 	}
 	return err
 }

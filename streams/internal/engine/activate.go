@@ -56,6 +56,9 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 	if err := r.restore(ctx, role); err != nil {
 		return err
 	}
+	if err := a.Restored(ctx); err != nil {
+		return err
+	}
 	// An input that stays idle must name today's topics too.
 	if err := r.member.Commit(ctx, r.admin.Kafka(), a.session, nil, a.offsets(outdated)); err != nil {
 		return err

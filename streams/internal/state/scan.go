@@ -85,18 +85,14 @@ func (s *Store) reindex(key string) {
 	if s.index == nil {
 		return
 	}
-	committed := s.recent[key]
-	value := committed
-	if i, ok := s.writeIndex[key]; ok {
-		value = s.writes[i].Value
-	}
-	if value != nil {
+	i, written := s.writeIndex[key]
+	if written && s.writes[i].Value != nil || !written && s.recent[key] != nil {
 		s.index.live.Insert(key)
-	} else {
-		s.index.live.Delete(key)
+		return
 	}
+	s.index.live.Delete(key)
 	// A key that stays here needlessly is dropped by the scan, and by the next commit.
-	if value == nil && committed != nil {
+	if written && s.recent[key] != nil {
 		s.index.deleted.Insert(key)
 	}
 }

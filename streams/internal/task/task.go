@@ -96,6 +96,7 @@ type Task struct {
 	retryDelay time.Duration
 
 	onStreamTime, onWallClock []*Schedule
+	timers                    []*Timers
 	// target is a stream time that is to be reached without a record.
 	streamTime, target int64
 	// latestAllowed is MaxTimeAhead after the wall clock, as last read.
@@ -265,6 +266,9 @@ func (t *Task) begin(r *kgo.Record) {
 	for _, s := range t.Stores {
 		s.Mark()
 	}
+	for _, ts := range t.timers {
+		ts.mark()
+	}
 }
 
 func (t *Task) call(f func(*kgo.Record)) {
@@ -286,6 +290,9 @@ func (t *Task) undo(stats *Stats) error {
 	t.out = t.out[:0]
 	for _, s := range t.Stores {
 		s.Undo()
+	}
+	for _, ts := range t.timers {
+		ts.undo()
 	}
 	if t.storeErr != nil {
 		return t.storeErr

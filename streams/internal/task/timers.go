@@ -1,16 +1,20 @@
 package task
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/state"
 )
 
-// Timers keeps timers in a store, under two keys each:
-//
-//	'k' key         the time
-//	't' time key    a byte that is 0 for a null value, then the value
+// Timers keeps each timer in a store under its time and then its key, with the value in
+// the form of [Wrap]. Timers mostly come and go in the order of their times, so the
+// store, also on disk, is written only near its ends.
 type Timers struct {
 	store    *state.Store
 	schedule *Schedule
@@ -18,14 +22,28 @@ type Timers struct {
 	// that are deleted in memory and still on disk.
 	from string
 	key  []byte // scratch
+
+	// times finds a key's timer. It is not stored, but made from the store. With a digest
+	// in place of the key, the garbage collector need not look into it.
+	times map[digest]int64
+	seeds [2]maphash.Seed
+	// journal has what the current step has changed in times.
+	journal []change
 }
 
-// TimerOverhead is what a stored key has beside the timer's.
-const TimerOverhead = 1 + state.TimeSize
+// A digest stands for a key. It has 128 bits and random seeds, so two keys do not share one.
+type digest [2]uint64
+
+// A change is what times had for a key, or NoTime.
+type change struct {
+	key digest
+	was int64
+}
 
 // NewTimers looks after a store of the task, and calls fire for each timer that is due.
 func (t *Task) NewTimers(store *graph.PlannedStore, wallClock bool, fire func(key, value []byte, at int64)) *Timers {
-	ts := &Timers{store: t.Stores[store.Index], from: "t"}
+	ts := &Timers{store: t.Stores[store.Index], times: map[digest]int64{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+	t.timers = append(t.timers, ts)
 	var key, value []byte
 	var at int64
 	ts.schedule = t.AddSchedule(&Schedule{
@@ -33,15 +51,17 @@ func (t *Task) NewTimers(store *graph.PlannedStore, wallClock bool, fire func(ke
 		Topic:     store.Changelog,
 		Next: func() (int64, error) {
 			k, v, err := ts.store.First(state.Owner, state.Range{From: ts.from})
-			if len(k) < TimerOverhead || len(v) == 0 {
+			if len(k) < state.TimeSize {
 				return Never, err
 			}
-			ts.from, at, key, value = string(k), state.Time(k[1:]), k[TimerOverhead:], Unwrap(v)
+			ts.from, at, key, value = string(k), state.Time(k), k[state.TimeSize:], Unwrap(v)
 			return at, nil
 		},
 		Take: func() (_, _ []byte) {
-			ts.store.Put(ts.byTime(at, key), nil, time.Time{})
-			ts.store.Put(ts.byKey(key), nil, time.Time{})
+			ts.store.Put(ts.storedKey(at, key), nil, time.Time{})
+			if d := ts.digest(key); ts.timeOf(d) == at {
+				ts.change(d, at, NoTime)
+			}
 			return key, value
 		},
 		Fire: func() { fire(key, value, at) },
@@ -49,48 +69,99 @@ func (t *Task) NewTimers(store *graph.PlannedStore, wallClock bool, fire func(ke
 	return ts
 }
 
-func (ts *Timers) byKey(key []byte) []byte {
-	ts.key = append(append(ts.key[:0], 'k'), key...)
+// Restored prepares the task once its stores are up to date. It reads every timer.
+func (t *Task) Restored(ctx context.Context) error {
+	for _, ts := range t.timers {
+		var err error
+		failure := ts.store.Scan(state.Owner, state.Range{}, func(k, _ []byte) bool {
+			if len(k) < state.TimeSize {
+				err = fmt.Errorf("%w: %s has keys that are not timers; give the timers a new name", graph.ErrConfig, ts.schedule.Topic)
+				return false
+			}
+			// Without transactions, a crash may leave a key two timers. Both will fire.
+			ts.times[ts.digest(k[state.TimeSize:])] = state.Time(k)
+			err = ctx.Err()
+			return err == nil
+		})
+		if err = errors.Join(failure, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ts *Timers) storedKey(at int64, key []byte) []byte {
+	ts.key = append(state.AppendTime(ts.key[:0], at), key...)
 	return ts.key
 }
 
-func (ts *Timers) byTime(at int64, key []byte) []byte {
-	ts.key = append(state.AppendTime(append(ts.key[:0], 't'), at), key...)
-	return ts.key
+func (ts *Timers) digest(key []byte) digest {
+	return digest{maphash.Bytes(ts.seeds[0], key), maphash.Bytes(ts.seeds[1], key)}
+}
+
+func (ts *Timers) timeOf(key digest) int64 {
+	if at, ok := ts.times[key]; ok {
+		return at
+	}
+	return NoTime
+}
+
+func (ts *Timers) setTime(key digest, at int64) {
+	if at == NoTime {
+		delete(ts.times, key)
+	} else {
+		ts.times[key] = at
+	}
+}
+
+func (ts *Timers) change(key digest, was, at int64) {
+	ts.journal = append(ts.journal, change{key, was})
+	ts.setTime(key, at)
+}
+
+func (ts *Timers) mark() { ts.journal = ts.journal[:0] }
+
+func (ts *Timers) undo() {
+	for _, c := range slices.Backward(ts.journal) {
+		ts.setTime(c.key, c.was)
+	}
+	ts.mark()
+}
+
+// replace deletes the timer of key from the store, and notes its new time.
+func (ts *Timers) replace(key []byte, at int64) {
+	d := ts.digest(key)
+	was := ts.timeOf(d)
+	if was == at {
+		return
+	}
+	if was != NoTime {
+		ts.store.Put(ts.storedKey(was, key), nil, time.Time{})
+	}
+	ts.change(d, was, at)
 }
 
 // Set sets the timer of key, in place of any other. It copies key and value.
-func (ts *Timers) Set(key, value []byte, at int64) error {
-	if err := ts.Cancel(key); err != nil {
-		return err
-	}
-	ts.store.Put(ts.byKey(key), state.AppendTime(nil, at), time.Time{})
-	ts.store.Put(ts.byTime(at, key), Wrap(value), time.Time{})
+func (ts *Timers) Set(key, value []byte, at int64) {
+	ts.replace(key, at)
+	ts.store.Put(ts.storedKey(at, key), Wrap(value), time.Time{})
 	if string(ts.key) < ts.from {
 		ts.from = string(ts.key)
 	}
 	ts.schedule.Expect(at)
-	return nil
-}
-
-// Get returns the value of the timer of key, which the caller must not change.
-func (ts *Timers) Get(key []byte) (value []byte, found bool, err error) {
-	at, err := ts.store.Get(ts.byKey(key))
-	if len(at) != state.TimeSize {
-		return nil, false, err
-	}
-	stored, err := ts.store.Get(ts.byTime(state.Time(at), key))
-	return Unwrap(stored), stored != nil, err
 }
 
 // Cancel removes the timer of key, if there is one.
-func (ts *Timers) Cancel(key []byte) error {
-	at, err := ts.store.Get(ts.byKey(key))
-	if len(at) == state.TimeSize {
-		ts.store.Put(ts.key, nil, time.Time{})
-		ts.store.Put(ts.byTime(state.Time(at), key), nil, time.Time{})
+func (ts *Timers) Cancel(key []byte) { ts.replace(key, NoTime) }
+
+// Get returns the value of the timer of key, which the caller must not change.
+func (ts *Timers) Get(key []byte) (value []byte, found bool, err error) {
+	at := ts.timeOf(ts.digest(key))
+	if at == NoTime {
+		return nil, false, nil
 	}
-	return err
+	stored, err := ts.store.Get(ts.storedKey(at, key))
+	return Unwrap(stored), stored != nil, err
 }
 
 // Wrap returns a copy of value that a store can hold even if value is null.
