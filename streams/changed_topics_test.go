@@ -75,7 +75,7 @@ func TestMirroredOffsetsHold(t *testing.T) {
 	c.create(changelog, 1, "cleanup.policy=compact")
 	c.produce(logged("a", 1))
 	c.write("a", "a")
-	c.commitAs("in", 1, offsetmeta.Meta{Cluster: "other", TopicID: [16]byte{1}, Changelogs: offsetmeta.Topics{}.With(changelog, [16]byte{2})}.Encode())
+	c.commitAs("in", 1, offsetmeta.Meta{Cluster: "other", TopicID: [16]byte{1}, Internal: offsetmeta.Topics{}.With(changelog, [16]byte{2})}.Encode())
 	in := c.start(countKeys(memoryCounts))
 	c.awaitCommits("in")
 	in.awaitCount(memoryCounts, "a", 2)
@@ -101,6 +101,22 @@ func TestRunEndsWhenATopicIsGone(t *testing.T) {
 					c.start(wordCount(memoryCounts), exactlyOnce).awaitCount(memoryCounts, "a", 2)
 				}
 			})
+		}
+	}
+}
+
+func TestRepartitionTopicDeletedBetweenRuns(t *testing.T) {
+	c := newCluster(t, 1)
+	for run, wantWarning := range []bool{false, false, true, false} {
+		if wantWarning {
+			c.must(c.DeleteTopic("app-words-repartition"))
+		}
+		in := c.start(wordCount(memoryCounts))
+		c.write("a")
+		in.awaitCount(memoryCounts, "a", int64(run+1))
+		in.stop()
+		if warned := strings.Contains(in.log.String(), "topic=app-words-repartition"); warned != wantWarning {
+			t.Errorf("run %d warned: %v", run, warned)
 		}
 	}
 }

@@ -35,7 +35,7 @@ func newStoppedApp(t *testing.T) stoppedApp {
 	for i := range 10 {
 		s.check(client.ProduceSync(t.Context(), &kgo.Record{Topic: "in", Timestamp: time.Now().Add(time.Duration(i-9) * time.Hour)}).FirstErr())
 	}
-	meta := offsetmeta.Meta{StreamTime: time.UnixMilli(7), Changelogs: offsetmeta.Topics{}.With("app-eu-totals-changelog", [16]byte{1})}.Encode()
+	meta := offsetmeta.Meta{StreamTime: time.UnixMilli(7), Internal: offsetmeta.Topics{}.With("app-eu-totals-changelog", [16]byte{1})}.Encode()
 	var offsets kadm.Offsets
 	offsets.Add(kadm.Offset{Topic: "in", At: 6, LeaderEpoch: -1, Metadata: meta})
 	s.check(s.admin.CommitAllOffsets(t.Context(), "app-eu", offsets))
@@ -89,7 +89,7 @@ func TestStreamsReset(t *testing.T) {
 	if got, want := s.topics(), []string{"app-eu-counts-changelog", "app-orders-changelog", "in", "out"}; !slices.Equal(got, want) {
 		t.Errorf("topics %v are left, want %v", got, want)
 	}
-	if at, meta := s.committed("in"); at != 0 || !meta.StreamTime.IsZero() || len(meta.Changelogs) > 0 {
+	if at, meta := s.committed("in"); at != 0 || !meta.StreamTime.IsZero() || len(meta.Internal) > 0 {
 		t.Errorf("the offset is %d with %+v", at, meta)
 	}
 }
@@ -102,7 +102,7 @@ func TestStreamsResetOfOneStore(t *testing.T) {
 		t.Errorf("topics %v are left", got)
 	}
 	for topic, want := range map[string]int64{"in": 6, "app-words-repartition": 0} {
-		if at, meta := s.committed(topic); at != want || meta.StreamTime.UnixMilli() != 7 || len(meta.Changelogs) > 0 {
+		if at, meta := s.committed(topic); at != want || meta.StreamTime.UnixMilli() != 7 || len(meta.Internal) > 0 {
 			t.Errorf("%s is at %d with %+v", topic, at, meta)
 		}
 	}

@@ -25,8 +25,9 @@ type Meta struct {
 	TopicID [16]byte
 	// StreamTime is the task's, to the millisecond, or zero.
 	StreamTime time.Time
-	// Changelogs are those that hold the state which goes with the offset.
-	Changelogs Topics
+	// Internal are the application's changelogs and repartition topics, which hold
+	// what has come of the records before the offset.
+	Internal Topics
 }
 
 type wire struct {
@@ -34,12 +35,12 @@ type wire struct {
 	Cluster    string `json:"cluster,omitempty"`
 	TopicID    []byte `json:"topic,omitempty"`
 	StreamTime *int64 `json:"time,omitempty"`
-	Changelogs []byte `json:"changelogs,omitempty"`
+	Internal   []byte `json:"internal,omitempty"`
 }
 
 // Encode returns the metadata, which fits Kafka's default limit of 4,096 bytes.
 func (m Meta) Encode() string {
-	w := wire{Version: version, Cluster: m.Cluster, Changelogs: m.Changelogs}
+	w := wire{Version: version, Cluster: m.Cluster, Internal: m.Internal}
 	if m.TopicID != [16]byte{} {
 		w.TopicID = m.TopicID[:]
 	}
@@ -57,7 +58,7 @@ func Decode(text string) (m Meta, ok bool) {
 	if json.Unmarshal([]byte(text), &w) != nil || w.Version != version {
 		return Meta{}, false
 	}
-	m.Cluster, m.Changelogs = w.Cluster, w.Changelogs
+	m.Cluster, m.Internal = w.Cluster, w.Internal
 	if len(w.TopicID) == len(m.TopicID) {
 		m.TopicID = [16]byte(w.TopicID)
 	}

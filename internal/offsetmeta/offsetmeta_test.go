@@ -10,7 +10,7 @@ import (
 
 // Every later release must read this text.
 func TestFormat(t *testing.T) {
-	const text = `{"kpress":1,"cluster":"c","topic":"AQAAAAAAAAAAAAAAAAAAAA==","time":0,"changelogs":"ypeBEsobAgAAAAAA"}`
+	const text = `{"kpress":1,"cluster":"c","topic":"AQAAAAAAAAAAAAAAAAAAAA==","time":0,"internal":"ypeBEsobAgAAAAAA"}`
 	m := Meta{"c", [16]byte{1}, time.UnixMilli(0), Topics{}.With("a", [16]byte{2})}
 	if got := m.Encode(); got != text {
 		t.Errorf("encoded %s, want %s", got, text)
@@ -45,9 +45,9 @@ func TestTopics(t *testing.T) {
 func TestFitsTheBrokersLimit(t *testing.T) {
 	m := Meta{Cluster: "redpanda.01234567-89ab-cdef-0123-456789abcdef", TopicID: [16]byte{1}, StreamTime: time.UnixMilli(math.MaxInt64 / 2)}
 	for i := range 1000 {
-		m.Changelogs = m.Changelogs.With(fmt.Sprint(i), [16]byte{1})
+		m.Internal = m.Internal.With(fmt.Sprint(i), [16]byte{1})
 	}
-	if n := len(m.Encode()); n > 4096 || !m.Changelogs.Has("239") {
+	if n := len(m.Encode()); n > 4096 || !m.Internal.Has("239") {
 		t.Errorf("%d bytes, or too few topics", n)
 	}
 }

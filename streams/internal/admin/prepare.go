@@ -55,6 +55,8 @@ type Layout struct {
 	Tasks []int32
 	// Topics has the sources and the internal topics.
 	Topics map[string]Topic
+	// Replaced has the repartition topics that are not those which the offsets name.
+	Replaced []string
 }
 
 type internalTopic struct {
@@ -81,7 +83,11 @@ func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor in
 	if err != nil {
 		return Layout{}, err
 	}
-	if err := a.checkChangelogs(ctx, p); err != nil {
+	committed, err := a.committedMetadata(ctx, p)
+	if err == nil {
+		err = a.checkChangelogs(ctx, p, committed)
+	}
+	if err != nil {
 		return Layout{}, err
 	}
 
@@ -107,7 +113,24 @@ func (a Client) Prepare(ctx context.Context, p *graph.Plan, replicationFactor in
 		}
 	}
 	maps.Copy(topics, sources)
-	return Layout{tasks, topics}, nil
+	replaced := slices.DeleteFunc(RepartitionTopics(p), func(name string) bool { return !wasReplaced(committed, name, topics[name]) })
+	return Layout{tasks, topics, replaced}, nil
+}
+
+// RepartitionTopics returns those of p.
+func RepartitionTopics(p *graph.Plan) (topics []string) {
+	for _, sub := range p.Subs {
+		for _, in := range sub.Inputs {
+			if in.Writer != nil {
+				topics = append(topics, in.Topic)
+			}
+		}
+	}
+	return topics
+}
+
+func wasReplaced(committed []offsetmeta.Meta, name string, now Topic) bool {
+	return slices.ContainsFunc(committed, func(m offsetmeta.Meta) bool { return m.Cluster == now.Cluster && m.Internal.Replaced(name, now.ID) })
 }
 
 func (a Client) createMissing(ctx context.Context, topics map[string]internalTopic, replicationFactor int) (found map[string]Topic, err error) {
@@ -143,17 +166,10 @@ func (a Client) createMissing(ctx context.Context, topics map[string]internalTop
 
 // checkChangelogs fails if the committed offsets name a changelog that has since
 // been deleted or recreated. One that they do not name belongs to a new store.
-func (a Client) checkChangelogs(ctx context.Context, p *graph.Plan) error {
-	if len(p.Stores) == 0 {
-		return nil
-	}
-	committed, err := a.committedMetadata(ctx, p.ApplicationID)
-	if err != nil {
-		return err
-	}
+func (a Client) checkChangelogs(ctx context.Context, p *graph.Plan, committed []offsetmeta.Meta) error {
 	var recorded []string
 	for _, store := range p.Stores {
-		if slices.ContainsFunc(committed, func(m offsetmeta.Meta) bool { return m.Changelogs.Has(store.Changelog) }) {
+		if slices.ContainsFunc(committed, func(m offsetmeta.Meta) bool { return m.Internal.Has(store.Changelog) }) {
 			recorded = append(recorded, store.Changelog)
 		}
 	}
@@ -165,31 +181,32 @@ func (a Client) checkChangelogs(ctx context.Context, p *graph.Plan) error {
 		return err
 	}
 	for _, name := range recorded {
-		for _, m := range committed {
-			if m.Cluster == topics[name].Cluster && m.Changelogs.Replaced(name, topics[name].ID) {
-				return LostState(p.ApplicationID, name, "was deleted and recreated")
-			}
+		if wasReplaced(committed, name, topics[name]) {
+			return LostState(p.ApplicationID, name, "was deleted and recreated")
 		}
 	}
 	return nil
 }
 
-// committedMetadata returns what goes with the group's offsets, once for each set of changelogs.
-func (a Client) committedMetadata(ctx context.Context, group string) (all []offsetmeta.Meta, err error) {
+// committedMetadata returns what goes with the group's offsets, once for each set of internal topics.
+func (a Client) committedMetadata(ctx context.Context, p *graph.Plan) (all []offsetmeta.Meta, err error) {
+	if len(p.Stores) == 0 && len(RepartitionTopics(p)) == 0 {
+		return nil, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	var offsets kadm.OffsetResponses
 	err = Retry(ctx, IsRetriable, func() (err error) {
-		offsets, err = kadm.NewClient(a.client).FetchOffsets(ctx, group)
+		offsets, err = kadm.NewClient(a.client).FetchOffsets(ctx, p.ApplicationID)
 		return err
 	})
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return nil, fmt.Errorf("fetching the offsets of group %s: %w", group, err)
+		return nil, fmt.Errorf("fetching the offsets of group %s: %w", p.ApplicationID, err)
 	}
 	distinct := map[[2]string]offsetmeta.Meta{}
 	offsets.Each(func(o kadm.OffsetResponse) {
 		m, _ := offsetmeta.Decode(o.Metadata)
-		distinct[[2]string{m.Cluster, string(m.Changelogs)}] = m
+		distinct[[2]string{m.Cluster, string(m.Internal)}] = m
 	})
 	return slices.Collect(maps.Values(distinct)), nil
 }

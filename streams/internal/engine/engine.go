@@ -172,6 +172,9 @@ func (e *Engine) prepareTopics() error {
 		return fmt.Errorf("streams: %w", err)
 	}
 	e.topics = newKnownTopics(e.admin, e.plan, layout)
+	for _, topic := range layout.Replaced {
+		e.cfg.Logger.Warn("streams: a repartition topic was deleted, and any records in it that were unread are lost", "topic", topic)
+	}
 
 	// Without an answer, each limit is read when it is needed.
 	names := slices.Concat(slices.Collect(maps.Keys(layout.Topics)), e.plan.Sinks)

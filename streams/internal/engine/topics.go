@@ -28,29 +28,33 @@ type knownTopics struct {
 	admin  admin.Client
 	plan   *graph.Plan
 	topics map[string]admin.Topic
-	// changelogs goes with every offset. It has those of all sub-topologies, because
+	// internal goes with every offset. It has those of all sub-topologies, because
 	// the offsets of a repartition topic vanish with it.
-	changelogs offsetmeta.Topics
+	internal offsetmeta.Topics
 }
 
 func newKnownTopics(client admin.Client, plan *graph.Plan, layout admin.Layout) *knownTopics {
 	k := &knownTopics{admin: client, plan: plan, topics: layout.Topics}
 	for _, sub := range plan.Subs {
 		for _, store := range sub.Stores {
-			k.changelogs = k.changelogs.With(store.Changelog, k.topics[store.Changelog].ID)
+			k.internal = k.internal.With(store.Changelog, k.topics[store.Changelog].ID)
 		}
+	}
+	// These come last, since the set has a limit and changelogs matter more.
+	for _, topic := range admin.RepartitionTopics(plan) {
+		k.internal = k.internal.With(topic, k.topics[topic].ID)
 	}
 	return k
 }
 
 // metadata returns what goes with an offset of topic, stream time aside.
 func (k *knownTopics) metadata(topic string) offsetmeta.Meta {
-	return offsetmeta.Meta{Cluster: k.topics[topic].Cluster, TopicID: k.topics[topic].ID, Changelogs: k.changelogs}
+	return offsetmeta.Meta{Cluster: k.topics[topic].Cluster, TopicID: k.topics[topic].ID, Internal: k.internal}
 }
 
 // isCurrent reports whether meta names the topics that the next commit would.
 func (k *knownTopics) isCurrent(topic string, meta offsetmeta.Meta) bool {
-	return meta.TopicID == k.topics[topic].ID && slices.Equal(meta.Changelogs, k.changelogs)
+	return meta.TopicID == k.topics[topic].ID && slices.Equal(meta.Internal, k.internal)
 }
 
 // ofFormerTopic reports whether an offset was committed for an earlier topic of that name.

@@ -135,7 +135,7 @@ func (p *Plan) isRecorded(topic string) bool {
 	recorded := p.committed[topic] != nil
 	p.committed.Each(func(o kadm.OffsetResponse) {
 		meta, _ := offsetmeta.Decode(o.Metadata)
-		recorded = recorded || meta.Changelogs.Has(topic)
+		recorded = recorded || meta.Internal.Has(topic)
 	})
 	return recorded
 }
@@ -243,7 +243,7 @@ func (p *Plan) Execute(ctx context.Context, admin *kadm.Client) error {
 	return nil
 }
 
-// offsets returns all that the group is to have. None names a changelog any more.
+// offsets returns all that the group is to have. None names an internal topic any more.
 // Kafka drops those of a deleted topic by itself.
 func (p *Plan) offsets() (offsets kadm.Offsets) {
 	for _, m := range p.Moves {
@@ -255,7 +255,7 @@ func (p *Plan) offsets() (offsets kadm.Offsets) {
 			return
 		}
 		meta, _ := offsetmeta.Decode(o.Metadata)
-		meta.Changelogs = nil
+		meta.Internal = nil
 		o.Metadata = meta.Encode()
 		offsets.Add(o.Offset)
 	})
