@@ -160,7 +160,7 @@ func (t *timestamp) UnmarshalJSON(text []byte) error {
 		parsed time.Time
 		millis int64
 	)
-	if parsed.UnmarshalJSON(text) != nil {
+	if parsed.UnmarshalJSON(bytes.Replace(text, []byte(" "), []byte("T"), 1)) != nil { // RFC 3339 allows either
 		if json.Unmarshal(text, &millis) != nil {
 			return errors.New("a timestamp must be like 2026-01-31T09:00:00Z, or milliseconds since 1970")
 		}

@@ -41,6 +41,7 @@ func TestRecordsComeBackExactly(t *testing.T) {
 
 func TestParseTakesWhatPeopleWrite(t *testing.T) {
 	for line, want := range map[string]kgo.Record{
+		`{"value":null,"timestamp":"1970-01-01 00:00:02Z"}`: {Partition: -1, Timestamp: time.Unix(2, 0).UTC()},
 		`{"value":null}`: {Partition: -1},
 		`{ "value": "\ud83d\ude00", "timestamp": 1500, "partition": null }`: {Partition: -1, Value: []byte("😀"), Timestamp: time.UnixMilli(1500)},
 		`{"value":{"base64":""},"timestamp":"1969-12-31T23:59:59.999Z"}`:    {Partition: -1, Value: []byte{}},
