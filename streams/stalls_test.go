@@ -93,3 +93,27 @@ func TestDeadlineEndsRunQuietly(t *testing.T) {
 		t.Errorf("Run returned %v, and logged:\n%s", err, log.String())
 	}
 }
+
+// Java's users write 0 to see every update. It does not ask for more commits.
+func TestCacheOfZeroKeepsTheCommitInterval(t *testing.T) {
+	t.Parallel()
+	for name, zero := range map[string]streams.Option{"file": settings("statestore.cache.max.bytes=0"), "option": streams.WithCacheBytes(0)} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, 1)
+			c.write(vocabulary(1000)...)
+			in := c.start(countKeys(memoryCounts), zero, streams.WithCommitInterval(time.Hour))
+			c.awaitRecords("out", 1000)
+			if n := in.Stats().Commits; n != 0 {
+				t.Errorf("%d commits before the interval had passed", n)
+			}
+		})
+	}
+}
+
+func TestNilOptionIsIgnored(t *testing.T) {
+	_, appErr := streams.New(copyTopic("in"), nil, streams.WithApplicationID("app"), streams.WithBrokers("localhost:9092"))
+	_, driverErr := streams.NewTestDriver(copyTopic("in"), nil)
+	if appErr != nil || driverErr != nil {
+		t.Errorf("got %v and %v", appErr, driverErr)
+	}
+}
