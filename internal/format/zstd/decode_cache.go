@@ -28,8 +28,7 @@ type decodeCache[Table any] struct {
 	entries [decodeCacheSize]*decodeCacheEntry[Table]
 	used    int
 	random  uint32
-	seen    [2 * decodeCacheSize]uint32 // hashes of the latest descriptions that were new
-	oldest  int                         // in seen
+	seen    [decodeCacheSize][4]uint32 // hashes of descriptions that were seen once
 	scratch Table
 }
 
@@ -65,9 +64,9 @@ func (c *decodeCache[Table]) place(description []byte) *Table {
 	if len(description) < headLength || len(description) > maxDescription {
 		return &c.scratch
 	}
-	if hash := uint32(xxhash.Sum64(description)); !slices.Contains(c.seen[:], hash) {
-		c.seen[c.oldest] = hash
-		c.oldest = (c.oldest + 1) % len(c.seen)
+	hash := xxhash.Sum64(description)
+	if seen := &c.seen[hash>>32%decodeCacheSize]; !slices.Contains(seen[:], uint32(hash)) {
+		seen[c.victim(len(seen))] = uint32(hash)
 		return &c.scratch
 	}
 
@@ -76,13 +75,17 @@ func (c *decodeCache[Table]) place(description []byte) *Table {
 		c.entries[i] = new(decodeCacheEntry[Table])
 		c.used++
 	} else {
-		// Evict at random. Evicting the oldest would never hit when a few more
-		// tables than fit take turns.
-		c.random = c.random*1664525 + 1013904223
-		i = int(c.random>>16) % decodeCacheSize
+		i = c.victim(decodeCacheSize)
 	}
 	e := c.entries[i]
 	c.heads[i] = binary.LittleEndian.Uint32(description)
 	e.length = copy(e.description[:], description)
 	return &e.table
+}
+
+// victim picks one of n places at random. Picking the oldest would never give a
+// hit when a few more descriptions than fit take turns.
+func (c *decodeCache[Table]) victim(n int) int {
+	c.random = c.random*1664525 + 1013904223
+	return int(c.random>>16) * n >> 16
 }
