@@ -67,7 +67,7 @@ func decodeStreamsAVX2(t *huffmanDecodeTable, literals, block []byte, positions 
 // runLanesAVX2 does the work of runLanesGeneric.
 //
 //go:noescape
-func runLanesAVX2(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) (steps int)
+func runLanesAVX2(t *huffmanDecodeTable, lanes *huffmanLanes, block []byte) (groups int)
 
 // readWeightsBMI2 does the work of readWeightsGeneric.
 //

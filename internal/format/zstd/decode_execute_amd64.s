@@ -49,10 +49,10 @@
 // VALUE turns entry into its baseline plus the low bits of BITS, and leaves
 // their number in CX.
 #define VALUE(entry) \
-	MOVBLZX (entry), CX;         \
+	MOVBLZX (entry), CX;           \
 	SUBB    STATE_BITS(entry), CX; \
-	BZHIL   CX, BITS, BX;        \
-	ADDL    BASELINE(entry), BX; \
+	BZHIL   CX, BITS, BX;          \
+	ADDL    BASELINE(entry), BX;   \
 	MOVL    BX, entry
 
 #define OPEN(field, state) \
@@ -61,9 +61,9 @@
 	LEAQ fseDecodeTable_states(state)(BX*8), state
 
 #define CLOSE(field, state) \
-	SUBQ TABLE(field), state;          \
+	SUBQ TABLE(field), state;           \
 	SUBQ $fseDecodeTable_states, state; \
-	SHRQ $3, state;                    \
+	SHRQ $3, state;                     \
 	MOVQ state, STATE(field)
 
 // func decodeSequencesAVX2(r *sequenceReader)

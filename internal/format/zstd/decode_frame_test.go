@@ -41,6 +41,14 @@ func eachKernel(f func()) {
 	f()
 }
 
+// decodeRounds returns n, or a tenth of it where tests run slowly, as under an emulator.
+func decodeRounds(n uint64) uint64 {
+	if testing.Short() || codectest.Instrumented {
+		return n / 10
+	}
+	return n
+}
+
 // decode decodes between guard pages.
 func (c *decodeChecker) decode(tb testing.TB, edge codectest.Edge, size int, frame []byte) (content []byte, err error) {
 	tb.Helper()
@@ -78,7 +86,8 @@ func (c *decodeChecker) expect(tb testing.TB, frame, want []byte) {
 }
 
 // compare reports whether frame is valid, once all decoders agree on that.
-// libzstd may take more: it does not check every rule.
+// libzstd may take more: it does not check, for one, that four Huffman streams
+// are used up exactly.
 func (c *decodeChecker) compare(tb testing.TB, frame []byte) (valid bool) {
 	tb.Helper()
 	want, valid := referenceDecode(frame, c.limit)
@@ -153,14 +162,14 @@ func TestDecodesWhatKlauspostWrites(t *testing.T) {
 
 func TestDecodesEveryWayToCodeABlock(t *testing.T) {
 	c := newDecodeChecker(t, 512<<10)
-	for seed := range uint64(1500) {
+	for seed := range decodeRounds(1500) {
 		c.accept(t, randomFrame(seed, []int{2, 4, 6, 7, 8, 3, 5, 6, 7, 14}[seed%10]))
 	}
 }
 
 func TestDecodesEveryShortCopy(t *testing.T) {
 	c := newDecodeChecker(t, 64<<10)
-	for offset := 1; offset <= 2*matchOverwrite+2; offset++ {
+	for offset := 1; offset <= int(decodeRounds(2*matchOverwrite+2)); offset++ {
 		b := newFrameBuilder(uint64(offset))
 		var sequences []builtSequence
 		count := 0
@@ -250,8 +259,9 @@ func TestDecoderNamesWhatIsWrong(t *testing.T) {
 			refusal{"match past the block", block(builtSequence{1, 4, maxBlockSize - 4}), errBlockSize},
 		)
 	}
+	withTables := klauspostWriter(t).EncodeAll(codectest.Text(1, 4000), nil)
 	for _, tt := range tests {
-		c.accept(t, klauspostWriter(t).EncodeAll(codectest.Text(1, 4000), nil)) // leaves tables behind
+		c.accept(t, withTables) // which the next frame must not inherit
 		eachKernel(func() {
 			if _, err := c.decode(t, codectest.End, c.limit, tt.frame); !errors.Is(err, tt.want) {
 				t.Errorf("%s: got %v, want %v", tt.name, err, tt.want)
@@ -276,13 +286,13 @@ func damage(random *rand.Rand, frame []byte) []byte {
 func TestDecodersAgreeOnDamagedFrames(t *testing.T) {
 	c, random := newDecodeChecker(t, 32<<10), rand.New(rand.NewPCG(1, 2))
 	verdicts := map[bool]int{}
-	for seed := range uint64(300) {
+	for seed := range decodeRounds(300) {
 		frame := randomFrame(seed, 2+int(seed%4))
 		for range 40 {
 			verdicts[c.compare(t, damage(random, frame))]++
 		}
 	}
-	if min(verdicts[true], verdicts[false]) < 1000 {
+	if uint64(min(verdicts[true], verdicts[false])) < decodeRounds(1000) {
 		t.Errorf("too one-sided to tell much: %v", verdicts)
 	}
 }

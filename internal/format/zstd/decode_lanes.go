@@ -6,7 +6,8 @@ package zstd
 // side by side, noting their positions as they go. The true reader then skips
 // ahead: once it stands where a lane stood, the rest of that lane is right.
 const (
-	// minLaneLiterals is about where lanes begin to pay: 48 and 192 measured the same.
+	// minLaneLiterals is the fewest literals that lanes are used for. Anything from
+	// 48 to 192 measured the same on batches of 1 KiB.
 	minLaneLiterals = 96
 
 	// laneOverlap is how many bits a lane runs on into the next, so that the true

@@ -16,31 +16,31 @@
 // ADD is weightReader.add. The count for a weight of zero is stored in the spare
 // field before the others, as runs of zeros would each wait for the store before.
 #define ADD(state) \
-	MOVBLZX (const_entryBaselineShift/8)(state), AX;  \
-	MOVL    weightReader_counts(READER)(AX*4), BX;    \
-	MOVL    AX, CX;                                   \
-	SHLL    $8, CX;                                   \
-	ADDL    BX, CX;                                   \
+	MOVBLZX (const_entryBaselineShift/8)(state), AX;    \
+	MOVL    weightReader_counts(READER)(AX*4), BX;      \
+	MOVL    AX, CX;                                     \
+	SHLL    $8, CX;                                     \
+	ADDL    BX, CX;                                     \
 	MOVB    SYMBOL, weightReader_symbols(READER)(CX*1); \
-	CMPL    AX, $1;                                   \
-	SBBQ    $0, AX;                                   \
-	INCL    BX;                                       \
-	MOVL    BX, (weightReader_spare+4)(READER)(AX*4); \
+	CMPL    AX, $1;                                     \
+	SBBQ    $0, AX;                                     \
+	INCL    BX;                                         \
+	MOVL    BX, weightReader_counts(READER)(AX*4);      \
 	INCL    SYMBOL
 
 #define WEIGHT(state, ended) \
-	CMPL    SYMBOL, $(const_maxStoredWeights-2);       \
-	JHI     tooMany;                                   \
-	ADD(state);                                        \
-	MOVBLZX (const_entryStateBitsShift/8)(state), CX;  \
-	SUBQ    CX, POSITION;                              \
-	CMPQ    POSITION, START;                           \
-	JLT     ended;                                     \
-	SUBL    CX, SHIFT;                                 \
-	SHRXQ   SHIFT, BITS, AX;                           \
-	BZHIL   CX, AX, AX;                                \
-	MOVWQSX (const_entryStepShift/8)(state), CX;       \
-	LEAQ    (state)(CX*8), state;                      \
+	CMPL    SYMBOL, $(const_maxStoredWeights-2);      \
+	JHI     tooMany;                                  \
+	ADD(state);                                       \
+	MOVBLZX (const_entryStateBitsShift/8)(state), CX; \
+	SUBQ    CX, POSITION;                             \
+	CMPQ    POSITION, START;                          \
+	JLT     ended;                                    \
+	SUBL    CX, SHIFT;                                \
+	SHRXQ   SHIFT, BITS, AX;                          \
+	BZHIL   CX, AX, AX;                               \
+	MOVWQSX (const_entryStepShift/8)(state), CX;      \
+	LEAQ    (state)(CX*8), state;                     \
 	LEAQ    (state)(AX*8), state
 
 // func readWeightsBMI2(r *weightReader, block []byte, start, position int, first, second uint32) int
