@@ -3,6 +3,7 @@ package portable
 import (
 	"bytes"
 	"errors"
+	"runtime"
 	"testing"
 
 	"github.com/kpress-go/kpress/internal/codectest"
@@ -25,6 +26,8 @@ func TestZstdDecompressionDoesNotAllocate(t *testing.T) {
 	if codectest.Instrumented {
 		t.Skip("the race detector makes pools drop what they hold")
 	}
+	// A pool has a decoder for each processor, and AllocsPerRun leaves only the first.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	encoder := zstdframe.NewEncoder()
 	for _, size := range []int{1 << 10, 16 << 10, 1 << 20} {
 		want := codectest.Text(1, size)
