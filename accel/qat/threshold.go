@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -93,30 +92,37 @@ func (p *provider) measure(decompress bool) (t threshold, err error) {
 // provider's CPU time and of the portable provider's output.
 type comparison struct{ cpu, output float64 }
 
-// findThreshold bisects sizes. The device has a cost for each job that the
-// others lack, so if it wins at one size it wins at all larger ones.
+func (c comparison) wins() bool { return c.cpu*margin <= 1 && c.output <= maxGrowth }
+
+// findThreshold tries the largest of sizes, where the device's ratio is at its
+// worst because its chunks share no history, and its cost for each job matters
+// least. If it wins there, the others are bisected.
 func findThreshold(sizes []int, compare func(size int) (comparison, error)) (threshold, error) {
-	var (
-		err     error
-		results = make([]comparison, len(sizes))
-	)
-	i := sort.Search(len(sizes), func(i int) bool {
-		if err == nil {
-			results[i], err = compare(sizes[i] << 10)
-		}
-		return results[i].cpu*margin <= 1 && results[i].output <= maxGrowth
-	})
-	if err != nil {
+	size := sizes[len(sizes)-1]
+	result, err := compare(size << 10)
+	found := func(format string, ratio float64) string {
+		return fmt.Sprintf("measured on this host: at %d KiB it "+format, size, 100*ratio)
+	}
+	switch {
+	case err != nil:
 		return threshold{}, err
+	case result.output > maxGrowth:
+		return threshold{reason: found("writes %.0f%% more than pure Go", result.output-1)}, nil
+	case !result.wins():
+		return threshold{reason: found("still takes %.0f%% of the next provider's CPU", result.cpu)}, nil
 	}
-	if i < len(sizes) {
-		return threshold{sizes[i] << 10, fmt.Sprintf("measured on this host: at %d KiB it takes %.0f%% of the next provider's CPU", sizes[i], 100*results[i].cpu)}, nil
+	for rest := sizes[:len(sizes)-1]; len(rest) > 0; {
+		middle := len(rest) / 2
+		switch r, err := compare(rest[middle] << 10); {
+		case err != nil:
+			return threshold{}, err
+		case r.wins():
+			size, result, rest = rest[middle], r, rest[:middle]
+		default:
+			rest = rest[middle+1:]
+		}
 	}
-	size, r := sizes[i-1], results[i-1]
-	if r.output > maxGrowth {
-		return threshold{reason: fmt.Sprintf("measured on this host: at %d KiB it writes %.0f%% more than pure Go", size, 100*(r.output-1))}, nil
-	}
-	return threshold{reason: fmt.Sprintf("measured on this host: at %d KiB it still takes %.0f%% of the next provider's CPU", size, 100*r.cpu)}, nil
+	return threshold{size << 10, found("takes %.0f%% of the next provider's CPU", result.cpu)}, nil
 }
 
 func (p *provider) newContest(decompress bool) (*contest, error) {

@@ -28,7 +28,13 @@ func TestFindThreshold(t *testing.T) {
 			t.Errorf("%s: got %+v and error %v, want %d and %q", name, got, err, c.size, c.reason)
 		}
 	}
-	got, err := findThreshold(compressSizes, func(int) (comparison, error) { return comparison{}, errStuck })
+	got, err := findThreshold(compressSizes, func(size int) (comparison, error) {
+		return comparison{0.1, 1 + float64(size)/(4<<20)}, nil
+	})
+	if err != nil || got.size != 0 {
+		t.Errorf("with a poor ratio on large batches only: %+v, %v", got, err)
+	}
+	got, err = findThreshold(compressSizes, func(int) (comparison, error) { return comparison{}, errStuck })
 	if !errors.Is(err, errStuck) || got.size != 0 {
 		t.Errorf("after an error: %+v, %v", got, err)
 	}
