@@ -141,3 +141,17 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryChangedBit(t *testing.T) {
+	for _, m := range messages(codectest.Text(1, 60)) {
+		for bit := range 8 * len(m.packed) {
+			changed := bytes.Clone(m.packed)
+			changed[bit/8] ^= 1 << (bit % 8)
+			want, wantErr := m.codec.Decompress(nil, changed)
+			got, err := io.ReadAll(stream.NewReader(m.codec.Type(), bytes.NewReader(changed)))
+			if err == nil && (wantErr != nil || !bytes.Equal(got, want)) {
+				t.Errorf("%s with bit %d changed: got %d bytes, want %d and %v", m.codec.Type(), bit, len(got), len(want), wantErr)
+			}
+		}
+	}
+}
