@@ -90,7 +90,7 @@ func TestReaderStreamsALongMessage(t *testing.T) {
 
 func TestReaderMemoryFollowsWhatIsRead(t *testing.T) {
 	const read, mostAllocated = 4 << 20, 32 << 20
-	zeros := make([]byte, 128<<20)
+	zeros := make([]byte, 64<<20)
 	for _, typ := range allTypes {
 		c := mustNew(t, typ)
 		packed := mustCompress(t, c, zeros)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 )
 
 const (
@@ -120,7 +119,8 @@ func (b *snappyBlock) decode(src []byte) (used int, err error) {
 func (b *snappyBlock) extend(n int) []byte {
 	end := len(b.content)
 	if n > cap(b.content)-end {
-		b.content = slices.Grow(b.content, min(max(n, end), b.size-end))
+		// Doubling copies less than append's growth would, and stops at the declared size.
+		b.content = append(make([]byte, 0, end+min(max(n, end), b.size-end)), b.content...)
 	}
 	b.content = b.content[:end+n]
 	return b.content[end:]
