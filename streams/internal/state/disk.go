@@ -177,41 +177,44 @@ func (d *disk) get(key []byte) (value []byte, err error) {
 	return value, err
 }
 
-// keys appends the first n keys of r.
-func (d *disk) keys(keys []string, r Range, n int) (_ []string, err error) {
+// maxReadAhead is the longest value that a scan reads before it is needed. A transaction
+// for each value would cost more than copying a short one.
+const maxReadAhead = 512
+
+// entries appends the first n entries of r. It leaves long values nil.
+func (d *disk) entries(entries []entry, r Range, n int) (_ []entry, err error) {
 	err = d.view(func(data *bolt.Bucket) {
 		c := data.Cursor()
 		step := c.Next
 		if r.Reverse {
 			step = c.Prev
 		}
-		for k := seek(c, r); k != nil && n > 0; k, _ = step() {
+		for k, v := seek(c, r); k != nil && n > 0; k, v = step() {
 			key := string(k[1:])
 			if !r.contains(key) {
 				return
 			}
-			keys = append(keys, key)
+			if len(v) > maxReadAhead {
+				v = nil
+			}
+			entries = append(entries, entry{key, bytes.Clone(v)})
 			n--
 		}
 	})
-	return keys, err
+	return entries, err
 }
 
 // seek puts c where a walk over r begins.
-func seek(c *bolt.Cursor, r Range) (k []byte) {
+func seek(c *bolt.Cursor, r Range) (key, value []byte) {
 	if !r.Reverse {
-		k, _ = c.Seek(append([]byte{keyPrefix}, r.From...))
-		return k
+		return c.Seek(append([]byte{keyPrefix}, r.From...))
 	}
 	if r.Bounded {
-		k, _ = c.Seek(append([]byte{keyPrefix}, r.To...))
+		if after, _ := c.Seek(append([]byte{keyPrefix}, r.To...)); after != nil {
+			return c.Prev()
+		}
 	}
-	if k == nil {
-		k, _ = c.Last()
-	} else {
-		k, _ = c.Prev()
-	}
-	return k
+	return c.Last()
 }
 
 // save drops the keys below floor, and writes the spilled runs and recent in key
@@ -259,6 +262,7 @@ func writeSome(tx *bolt.Tx, entries *merger, floor string, h *header) (done bool
 		return false, err
 	}
 	data.FillPercent = 0.85 // sorted writes would leave every page half empty
+	c := data.Cursor()
 	for size, n := 0, 1; size < txBytes; n++ {
 		e, ok, err := entries.next()
 		if !ok {
@@ -268,14 +272,16 @@ func writeSome(tx *bolt.Tx, entries *merger, floor string, h *header) (done bool
 			continue
 		}
 		key := append([]byte{keyPrefix}, e.key...)
-		if old := data.Get(key); old != nil {
+		found, old := c.Seek(key)
+		exists := bytes.Equal(found, key)
+		if exists {
 			h.Sum -= entrySum(key, old)
 		}
-		if e.value == nil {
-			err = data.Delete(key)
-		} else {
+		if e.value != nil {
 			h.Sum += entrySum(key, e.value)
 			err = data.Put(key, e.value)
+		} else if exists {
+			err = c.Delete()
 		}
 		if err != nil {
 			return false, err

@@ -130,15 +130,19 @@ func (s *Store) Scan(view View, r Range, yield func(key, value []byte) bool) err
 	if view == Owner {
 		before = len(s.writes)
 	}
-	var keys []string
+	var p page
 	for n := 2; ; n = min(4*n, maxPage) {
-		var err error
-		if keys, err = s.page(keys[:0], view, r, n); err != nil {
+		if err := s.fill(&p, view, r, n); err != nil {
 			return err
 		}
-		for _, key := range keys {
+		onDisk := p.onDisk
+		for _, key := range p.keys {
+			var known []byte
+			if len(onDisk) > 0 && onDisk[0].key == key {
+				known, onDisk = onDisk[0].value, onDisk[1:]
+			}
 			k := []byte(key)
-			v, err := s.Read(k, view != Committed)
+			v, err := s.read(k, view != Committed, known, p.version)
 			if err == nil && view == Owner && len(s.writes) > before && s.writeIndex[key] >= before {
 				v, err = s.unlessNew(k, v)
 			}
@@ -146,10 +150,10 @@ func (s *Store) Scan(view View, r Range, yield func(key, value []byte) bool) err
 				return err
 			}
 		}
-		if len(keys) < n {
+		if len(p.keys) < n {
 			return nil
 		}
-		r = r.after(keys[n-1])
+		r = r.after(p.keys[n-1])
 	}
 }
 
@@ -161,8 +165,16 @@ func (s *Store) unlessNew(key, value []byte) ([]byte, error) {
 	return value, nil
 }
 
-// page returns the first n keys of r that may have a value.
-func (s *Store) page(keys []string, view View, r Range, n int) (_ []string, err error) {
+// A page is the next keys of a scan that may have a value.
+type page struct {
+	keys []string
+	// onDisk is what the disk had at version, in the same order.
+	onDisk  []entry
+	version uint64
+}
+
+// fill makes p the first n keys of r.
+func (s *Store) fill(p *page, view View, r Range, n int) (err error) {
 	s.mu.RLock()
 	for s.readable() && s.index == nil {
 		s.mu.RUnlock()
@@ -173,16 +185,19 @@ func (s *Store) page(keys []string, view View, r Range, n int) (_ []string, err 
 	}
 	defer s.mu.RUnlock()
 	if !s.readable() {
-		return nil, ErrUnavailable
+		return ErrUnavailable
 	}
 	r.From = max(r.From, s.floor)
-	keys = appendKeys(keys, &s.index.live, r, n)
+	keys := appendKeys(p.keys[:0], &s.index.live, r, n)
 	sorted := len(keys)
 	if view == Committed {
 		keys = appendKeys(keys, &s.index.deleted, r, n)
 	}
 	if s.disk != nil {
-		keys, err = s.disk.keys(keys, r, n)
+		p.onDisk, err = s.disk.entries(p.onDisk[:0], r, n)
+		for _, e := range p.onDisk {
+			keys = append(keys, e.key)
+		}
 	}
 	if len(keys) > sorted {
 		slices.Sort(keys)
@@ -191,7 +206,8 @@ func (s *Store) page(keys []string, view View, r Range, n int) (_ []string, err 
 			slices.Reverse(keys)
 		}
 	}
-	return keys[:min(len(keys), n)], err
+	p.keys, p.version = keys[:min(len(keys), n)], s.version
+	return err
 }
 
 // First returns the first entry of r, or a nil value.

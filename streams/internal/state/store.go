@@ -67,6 +67,8 @@ type Store struct {
 	closed      bool
 	checkpoint  Checkpoint
 
+	// version changes whenever recent is emptied, which outdates what was read from disk.
+	version uint64
 	// index is nil until a scan needs it, so a store that is never scanned pays nothing.
 	index *index
 	// expiring means that the store has segments, and floor is the key below which
@@ -290,6 +292,7 @@ func (s *Store) save() error {
 func (s *Store) dropRecent() {
 	clear(s.recent)
 	s.recentBytes, s.index = 0, nil
+	s.version++
 }
 
 // Wipe empties the store.
@@ -332,6 +335,11 @@ func (s *Store) readable() bool { return !s.closed && (s.disk == nil || len(s.di
 
 // Read returns the value of key, or nil. The caller must not change it.
 func (s *Store) Read(key []byte, uncommitted bool) ([]byte, error) {
+	return s.read(key, uncommitted, nil, 0)
+}
+
+// read is Read, given what the disk had for key at version, or nil if that is not known.
+func (s *Store) read(key []byte, uncommitted bool, onDisk []byte, version uint64) ([]byte, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if !s.readable() {
@@ -339,6 +347,11 @@ func (s *Store) Read(key []byte, uncommitted bool) ([]byte, error) {
 	}
 	if i, ok := s.writeIndex[string(key)]; ok && uncommitted {
 		return s.writes[i].Value, nil
+	}
+	if onDisk != nil && version == s.version {
+		if _, newer := s.recent[string(key)]; !newer {
+			return onDisk, nil
+		}
 	}
 	return s.committed(key)
 }

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,11 @@ type Timers struct {
 	// from is no later than the first timer. Searching from it passes over the timers
 	// that are deleted in memory and still on disk.
 	from string
-	key  []byte // scratch
+	// ahead has the first few timers, so that firing one seldom costs a search. A change
+	// among them empties it. readAhead is how many the next search reads.
+	ahead     []storedTimer
+	readAhead int
+	key       []byte // scratch
 
 	// times finds a key's timer. It is not stored, but made from the store. With a digest
 	// in place of the key, the garbage collector need not look into it.
@@ -30,6 +35,11 @@ type Timers struct {
 	// journal has what the current step has changed in times.
 	journal []change
 }
+
+type storedTimer struct{ key, value []byte }
+
+// maxReadAhead is where a search on disk has become a small part of firing a timer.
+const maxReadAhead = 64
 
 // A digest stands for a key. It has 128 bits and random seeds, so two keys do not share one.
 type digest [2]uint64
@@ -50,15 +60,17 @@ func (t *Task) NewTimers(store *graph.PlannedStore, wallClock bool, fire func(ke
 		WallClock: wallClock,
 		Topic:     store.Changelog,
 		Next: func() (int64, error) {
-			k, v, err := ts.store.First(state.Owner, state.Range{From: ts.from})
-			if len(k) < state.TimeSize {
+			if err := ts.search(); err != nil || len(ts.ahead) == 0 {
 				return Never, err
 			}
-			ts.from, at, key, value = string(k), state.Time(k), k[state.TimeSize:], Unwrap(v)
+			first := ts.ahead[0]
+			ts.from = string(first.key)
+			at, key, value = state.Time(first.key), first.key[state.TimeSize:], Unwrap(first.value)
 			return at, nil
 		},
 		Take: func() (_, _ []byte) {
 			ts.store.Put(ts.storedKey(at, key), nil, time.Time{})
+			ts.ahead = ts.ahead[min(1, len(ts.ahead)):]
 			if d := ts.digest(key); ts.timeOf(d) == at {
 				ts.change(d, at, NoTime)
 			}
@@ -90,9 +102,34 @@ func (t *Task) Restored(ctx context.Context) error {
 	return nil
 }
 
+// search fills ahead if it is empty.
+func (ts *Timers) search() error {
+	if len(ts.ahead) > 0 {
+		return nil
+	}
+	ts.readAhead = min(max(2*ts.readAhead, 1), maxReadAhead)
+	return ts.store.Scan(state.Owner, state.Range{From: ts.from}, func(key, value []byte) bool {
+		if len(key) >= state.TimeSize {
+			ts.ahead = append(ts.ahead, storedTimer{key, value})
+		}
+		return len(ts.ahead) < ts.readAhead
+	})
+}
+
 func (ts *Timers) storedKey(at int64, key []byte) []byte {
 	ts.key = append(state.AppendTime(ts.key[:0], at), key...)
 	return ts.key
+}
+
+func (ts *Timers) put(at int64, key, stored []byte) {
+	k := ts.storedKey(at, key)
+	ts.store.Put(k, stored, time.Time{})
+	if n := len(ts.ahead); n > 0 && bytes.Compare(k, ts.ahead[n-1].key) <= 0 {
+		ts.ahead, ts.readAhead = nil, 0
+	}
+	if string(k) < ts.from {
+		ts.from = string(k)
+	}
 }
 
 func (ts *Timers) digest(key []byte) digest {
@@ -125,6 +162,7 @@ func (ts *Timers) undo() {
 	for _, c := range slices.Backward(ts.journal) {
 		ts.setTime(c.key, c.was)
 	}
+	ts.ahead, ts.readAhead = nil, 0
 	ts.mark()
 }
 
@@ -136,7 +174,7 @@ func (ts *Timers) replace(key []byte, at int64) {
 		return
 	}
 	if was != NoTime {
-		ts.store.Put(ts.storedKey(was, key), nil, time.Time{})
+		ts.put(was, key, nil)
 	}
 	ts.change(d, was, at)
 }
@@ -144,10 +182,7 @@ func (ts *Timers) replace(key []byte, at int64) {
 // Set sets the timer of key, in place of any other. It copies key and value.
 func (ts *Timers) Set(key, value []byte, at int64) {
 	ts.replace(key, at)
-	ts.store.Put(ts.storedKey(at, key), Wrap(value), time.Time{})
-	if string(ts.key) < ts.from {
-		ts.from = string(ts.key)
-	}
+	ts.put(at, key, Wrap(value))
 	ts.schedule.Expect(at)
 }
 
