@@ -50,65 +50,92 @@ func (p *process) usage() (cpu time.Duration, peak float64) {
 	return time.Duration(int64(user)+int64(system)) * tick, peak / 1024
 }
 
+// A contender is a program in a benchmark, with a setting of its own.
+type contender struct {
+	name    string
+	program program
+	setting string
+}
+
+// javaContenders returns a Kafka Streams program twice. "java" writes every update, as we
+// do. "java-cached" has the default record cache, and writes only the last update of a key
+// in each commit.
+func javaContenders(b *testing.B, source string) []contender {
+	java := harness.CompileJava(b, source)
+	java.Flags = nil
+	return []contender{{"java", java.Command, "statestore.cache.max.bytes=0"}, {"java-cached", java.Command, ""}}
+}
+
+// A round processes the same number of records each time.
+type round func() (wall, cpu time.Duration)
+
+// compare times each contender after a round of warm-up, and reports how the first
+// compares with each of the others.
+func compare(b *testing.B, contenders []contender, records int, start func(*testing.B, contender) (*process, round)) {
+	var ourRate, ourCPU, ourPeak float64
+	for i, c := range contenders {
+		b.Run(c.name, func(b *testing.B) {
+			p, round := start(b, c)
+			round()
+			var wall, cpu time.Duration
+			for b.Loop() {
+				w, c := round()
+				wall, cpu = wall+w, cpu+c
+			}
+			rate, cpuEach := float64(b.N*records)/wall.Seconds(), float64(cpu)/float64(b.N*records)
+			_, peak := p.usage()
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(rate, "records/s")
+			b.ReportMetric(cpuEach, "cpu-ns/record")
+			b.ReportMetric(peak, "peak-MiB")
+			if i == 0 {
+				ourRate, ourCPU, ourPeak = rate, cpuEach, peak
+			} else if ourRate > 0 {
+				b.ReportMetric(ourRate/rate, "kpress-speed-x")
+				b.ReportMetric(ourCPU/cpuEach, "kpress-cpu-x")
+				b.ReportMetric(ourPeak/peak, "kpress-memory-x")
+			}
+		})
+	}
+}
+
+// timeVisible commits the producer's transaction, and times p until done says nil.
+func (p *process) timeVisible(b *testing.B, producer *kgo.Client, done func(context.Context) error) (wall, cpu time.Duration) {
+	before, _ := p.usage()
+	check(b, producer.EndTransaction(b.Context(), kgo.TryCommit))
+	began := time.Now()
+	await(b, 100*time.Millisecond, done)
+	after, _ := p.usage()
+	return time.Since(began), after - before
+}
+
 // BenchmarkWordCount runs each program alone on the same lines: one thread, a store
 // on disk, lz4. After a warm-up of the same size, the clock runs from the moment
 // that the lines become visible until their counts are committed.
-//
-// "java" writes every update, as we do. "java-cached" has Kafka Streams' default
-// record cache, and writes only the last update of a word in each commit.
+// A record is a line of ten words. "released" is the last release of kpress.
 func BenchmarkWordCount(b *testing.B) {
 	const lines = 300_000
 	brokers := harness.Brokers(b)
-	java := harness.CompileJava(b, "testdata/WordCount.java")
-	java.Flags = nil
+	contenders := append([]contender{
+		{"kpress", buildGo(b), ""},
+		{"released", buildProgram(b, harness.ReleasedSource(b), "./examples/wordcount"), ""},
+	}, javaContenders(b, "testdata/WordCount.java")...)
 	for _, guarantee := range []string{atLeastOnce, exactlyOnce} {
-		var ourRate, ourPeak float64
-		for _, contender := range []struct {
-			name    string
-			program program
-			setting string
-		}{
-			{"kpress", buildGo(b), ""},
-			{"java", java.Command, "statestore.cache.max.bytes=0"},
-			{"java-cached", java.Command, ""},
-		} {
-			b.Run(guarantee+"/"+contender.name, func(b *testing.B) {
+		b.Run(guarantee, func(b *testing.B) {
+			compare(b, contenders, lines, func(b *testing.B, c contender) (*process, round) {
 				input := harness.Topic(b, brokers, 4)
-				app := newApplication(b, contender.program, brokers, input, 4, contender.setting,
+				app := newApplication(b, c.program, brokers, input, 4, c.setting,
 					"processing.guarantee="+guarantee, "commit.interval.ms=500", "compression.type=lz4", "isolation.level=read_committed")
 				producer := harness.Client(b, brokers, kgo.DefaultProduceTopic(input), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
 					kgo.TransactionalID(input), kgo.ProducerBatchMaxBytes(100<<10), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
 				p, line := app.start(), text(100_000)
-				round := func() (wall, cpu time.Duration) {
+				return p, func() (wall, cpu time.Duration) {
 					check(b, producer.BeginTransaction())
 					produce(b, producer, lines, func() *kgo.Record { return kgo.SliceRecord(line()) })
-					before, _ := p.usage()
-					check(b, producer.EndTransaction(b.Context(), kgo.TryCommit))
-					began := time.Now()
-					await(b, 100*time.Millisecond, app.caughtUp)
-					after, _ := p.usage()
-					return time.Since(began), after - before
-				}
-				round()
-				var wall, cpu time.Duration
-				for b.Loop() {
-					w, c := round()
-					wall, cpu = wall+w, cpu+c
-				}
-				rate := float64(b.N*lines) / wall.Seconds()
-				_, peak := p.usage()
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(rate, "lines/s")
-				b.ReportMetric(float64(cpu)/float64(b.N*lines*wordsPerLine), "cpu-ns/word")
-				b.ReportMetric(peak, "peak-MiB")
-				if contender.name == "kpress" {
-					ourRate, ourPeak = rate, peak
-				} else if ourRate > 0 {
-					b.ReportMetric(ourRate/rate, "kpress-speed-x")
-					b.ReportMetric(ourPeak/peak, "kpress-memory-x")
+					return p.timeVisible(b, producer, app.caughtUp)
 				}
 			})
-		}
+		})
 	}
 }
 

@@ -43,12 +43,7 @@ func (r *timedRun) round(n int) (wall, cpu time.Duration) {
 		r.clock = r.clock.Add(time.Millisecond)
 		return &kgo.Record{Key: r.key(), Value: []byte("value"), Timestamp: r.clock}
 	})
-	before, _ := r.usage()
-	check(r.b, r.producer.EndTransaction(r.b.Context(), kgo.TryCommit))
-	began := time.Now()
-	await(r.b, 50*time.Millisecond, func(ctx context.Context) error { return r.committed(ctx, r.input) })
-	after, _ := r.usage()
-	return time.Since(began), after - before
+	return r.timeVisible(r.b, r.producer, func(ctx context.Context) error { return r.committed(ctx, r.input) })
 }
 
 func (r *timedRun) diskMiB() (size float64) {
@@ -70,40 +65,11 @@ func pages() func() []byte {
 // BenchmarkWindowCount is BenchmarkWordCount for counts by key and minute, exactly once.
 func BenchmarkWindowCount(b *testing.B) {
 	const records = 1_000_000
-	java := harness.CompileJava(b, "testdata/WindowCount.java")
-	java.Flags = nil
-	var ourRate, ourPeak float64
-	for _, contender := range []struct {
-		name    string
-		program program
-		setting string
-	}{
-		{"kpress", buildTimed(b)("--job", "count"), ""},
-		{"java", java.Command, "statestore.cache.max.bytes=0"},
-		{"java-cached", java.Command, ""},
-	} {
-		b.Run(contender.name, func(b *testing.B) {
-			run := newTimedRun(b, contender.program, 4, pages(), contender.setting)
-			run.round(records)
-			var wall, cpu time.Duration
-			for b.Loop() {
-				w, c := run.round(records)
-				wall, cpu = wall+w, cpu+c
-			}
-			rate := float64(b.N*records) / wall.Seconds()
-			_, peak := run.usage()
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(rate, "records/s")
-			b.ReportMetric(float64(cpu)/float64(b.N*records), "cpu-ns/record")
-			b.ReportMetric(peak, "peak-MiB")
-			if contender.name == "kpress" {
-				ourRate, ourPeak = rate, peak
-			} else if ourRate > 0 {
-				b.ReportMetric(ourRate/rate, "kpress-speed-x")
-				b.ReportMetric(ourPeak/peak, "kpress-memory-x")
-			}
-		})
-	}
+	contenders := append([]contender{{"kpress", buildTimed(b)("--job", "count"), ""}}, javaContenders(b, "testdata/WindowCount.java")...)
+	compare(b, contenders, records, func(b *testing.B, c contender) (*process, round) {
+		run := newTimedRun(b, c.program, 4, pages(), c.setting)
+		return run.process, func() (wall, cpu time.Duration) { return run.round(records) }
+	})
 }
 
 // BenchmarkWindowExpiry compares memory and disk after 10 minutes of windows with those
