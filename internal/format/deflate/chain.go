@@ -83,9 +83,19 @@ func (c *chains) tokenize(m *matcher, batch []byte, start, end, count int, e eff
 // linkGeneric adds the positions from chunkSize up to end to their chains.
 func linkGeneric(m *matcher, c *chains, end int) {
 	multiplier, shift := uint32(goldenRatio)<<(32-8*c.hashed), c.hashShift&31
-	for pos := chunkSize; pos < end; pos++ {
-		head := &c.heads[m.load32(pos)*multiplier>>shift%(1<<maxChainHashBits)]
-		c.links[uint16(pos)], *head = *head, uint16(pos)
+	swap := func(v uint64, pos int) uint16 {
+		head := &c.heads[uint32(v)*multiplier>>shift%(1<<maxChainHashBits)]
+		link := *head
+		*head = uint16(pos)
+		return link
+	}
+	for pos := chunkSize; pos < end; pos += 4 {
+		// Storing the links together is faster than between the heads.
+		v := m.load64(pos)
+		first, second, third, fourth := swap(v, pos), swap(v>>8, pos+1), swap(v>>16, pos+2), swap(v>>24, pos+3)
+		at := int(uint16(pos) &^ 3)
+		links := (*[4]uint16)(c.links[at : at+4])
+		links[0], links[1], links[2], links[3] = first, second, third, fourth
 	}
 }
 
@@ -96,21 +106,20 @@ func (c *chains) next(pos, distance int) int {
 
 // rate packs the candidate at distance for the position skipped bytes after pos.
 func (m *matcher) rate(pos, skipped, distance int) int {
-	pos += skipped
-	length := 0
-	for ; length < measuredSize; length += 8 {
-		if diff := m.loadPadded(pos+length) ^ m.loadPadded(pos+length-distance); diff != 0 {
-			length += bits.TrailingZeros64(diff) / 8
-			break
+	to, from := int(uint16(pos+skipped)), int(uint16(pos+skipped-distance))
+	a, b := (*[measuredSize]byte)(m.window[to:to+measuredSize]), (*[measuredSize]byte)(m.window[from:from+measuredSize])
+	diff := func(at int) uint64 { return binary.LittleEndian.Uint64(a[at:]) ^ binary.LittleEndian.Uint64(b[at:]) }
+	length, d := 0, diff(0)
+	if d == 0 {
+		if length, d = 8, diff(8); d == 0 {
+			if length, d = 16, diff(16); d == 0 {
+				length, d = 24, diff(24)
+			}
 		}
 	}
+	length += bits.TrailingZeros64(d) / 8
 	score := 4*length + bits.LeadingZeros32(uint32(distance-1)) + 2*(lazyPositions-1-skipped)
 	return score<<scoreShift | skipped<<skippedShift | (maxDistance - distance)
-}
-
-// loadPadded is load64 for a position that may lie in the window's slack.
-func (m *matcher) loadPadded(pos int) uint64 {
-	return binary.LittleEndian.Uint64(m.window[pos : pos+8])
 }
 
 // searchChainsGeneric adds to the count tokens in m those for the positions from
@@ -159,17 +168,15 @@ func searchChainsGeneric(m *matcher, c *chains, pos, last, end, count int) (newP
 // after. It is empty if none is worth its bits.
 func (c *chains) bestMatch(m *matcher, pos, end int) (start, stop, distance int) {
 	best := m.rate(pos, 0, m.latest)
-	var distances [lazyPositions]int
+	var first, second, third int // the distance that each position's chain has reached
 	for range c.depth {
-		before := distances
-		for skipped, distance := range before {
-			// A chain that would leave the window stays where it is.
-			distances[skipped] = max(c.next(pos+skipped, distance), distance)
-			best = max(best, m.rate(pos, skipped, distances[skipped]))
-		}
-		if distances == before {
+		// A chain that would leave the window stays where it is.
+		reach := first + second + third
+		first, second, third = max(c.next(pos, first), first), max(c.next(pos+1, second), second), max(c.next(pos+2, third), third)
+		if first+second+third == reach {
 			break
 		}
+		best = max(best, m.rate(pos, 0, first), m.rate(pos, 1, second), m.rate(pos, 2, third))
 	}
 	if best < leastScore<<scoreShift {
 		return pos, pos, 0

@@ -123,38 +123,38 @@ link:
 
 // CONSIDER moves along the k'th position's chain, and keeps the best candidate.
 #define CONSIDER(k, vector, offset) \
-	MOVWLZX (2*k)(DX)(offset*2), AX;     \
-	SUBQ    POS, AX;                     \
-	SUBQ    $k, AX;                      \
-	ORQ     $-const_maxDistance, AX;     \
-	CMPQ    AX, offset;                  \
-	CMOVQLT AX, offset;                  \
-	RATE(k, vector, offset);             \
-	CMPL    START, AX;                   \
+	MOVWLZX (2*k)(DX)(offset*2), AX; \
+	SUBQ    POS, AX;                 \
+	SUBQ    $k, AX;                  \
+	ORQ     $-const_maxDistance, AX; \
+	CMPQ    AX, offset;              \
+	CMOVQLT AX, offset;              \
+	RATE(k, vector, offset);         \
+	CMPL    START, AX;               \
 	CMOVLCS AX, START
 
 // MEASURE puts in stop what matcher.matchEnd gives from START, with R14 as its
 // end. It overwrites POS.
 #define MEASURE(offset, stop, more, measured) \
-	MOVQ      START, stop;              \
-	LEAQ      (WINDOW)(offset*1), BX;   \
-more:                                       \
-	VMOVDQU   (WINDOW)(stop*1), Y0;     \
-	VPCMPEQB  (BX)(stop*1), Y0, Y0;     \
-	VMOVDQU   32(WINDOW)(stop*1), Y1;   \
-	VPCMPEQB  32(BX)(stop*1), Y1, Y1;   \
-	VPMOVMSKB Y0, AX;                   \
-	VPMOVMSKB Y1, POS;                  \
-	SHLQ      $32, POS;                 \
-	ORQ       POS, AX;                  \
-	NOTQ      AX;                       \
-	TZCNTQ    AX, AX;                   \
-	LEAQ      (stop)(AX*1), stop;       \
-	JCC       measured;                 \
-	CMPQ      stop, R14;                \
-	JLT       more;                     \
-measured:                                   \
-	CMPQ      stop, R14;                \
+	MOVQ      START, stop;            \
+	LEAQ      (WINDOW)(offset*1), BX; \
+more:                                     \
+	VMOVDQU   (WINDOW)(stop*1), Y0;   \
+	VPCMPEQB  (BX)(stop*1), Y0, Y0;   \
+	VMOVDQU   32(WINDOW)(stop*1), Y1; \
+	VPCMPEQB  32(BX)(stop*1), Y1, Y1; \
+	VPMOVMSKB Y0, AX;                 \
+	VPMOVMSKB Y1, POS;                \
+	SHLQ      $32, POS;               \
+	ORQ       POS, AX;                \
+	NOTQ      AX;                     \
+	TZCNTQ    AX, AX;                 \
+	LEAQ      (stop)(AX*1), stop;     \
+	JCC       measured;               \
+	CMPQ      stop, R14;              \
+	JLT       more;                   \
+measured:                                 \
+	CMPQ      stop, R14;              \
 	CMOVQGT   R14, stop
 
 // func searchChainsAVX2(m *matcher, c *chains, pos, last, end, count int) (newPos, newCount int)

@@ -13,8 +13,8 @@
 
 // PUT adds the i'th token's word, as table.word gives it, to BITS.
 #define PUT(i) \
-	MOVWLZX (4*i)(IN), BX;             \
-	MOVWLZX (4*i+2)(IN), AX;           \
+	MOVWLZX (4*i)(IN), BX;                 \
+	MOVWLZX (4*i+2)(IN), AX;               \
 	IMULL   table_scales(TABLE)(BX*4), AX; \
 	ADDL    table_bases(TABLE)(BX*4), AX;  \
 	SHLXQ   COUNT, AX, AX;                 \
@@ -87,10 +87,10 @@ overflow:
 
 // PUT_BYTE adds the code of the i'th byte to BITS.
 #define PUT_BYTE(i) \
-	MOVBLZX i(IN), BX;                                     \
+	MOVBLZX i(IN), BX;                                       \
 	MOVL    (base64Code_table+table_bases)(TABLE)(BX*4), AX; \
-	SHLXQ   COUNT, AX, AX;                                 \
-	ORQ     AX, BITS;                                      \
+	SHLXQ   COUNT, AX, AX;                                   \
+	ORQ     AX, BITS;                                        \
 	ADDL    (base64Code_table+table_lengths)(TABLE)(BX*4), COUNT
 
 #define BROADCAST(value, x, y) \
