@@ -42,7 +42,8 @@ const (
 )
 
 // Portable names the pure-Go provider that every codec has. It is always
-// allowed, takes every level and batch, and alone can call a batch corrupt.
+// allowed, and takes every level and batch. A batch counts as corrupt only if
+// this provider says so.
 const Portable = "go"
 
 // A Provider is one implementation of one codec.

@@ -25,7 +25,7 @@ type link struct {
 	compressor   accel.Compressor
 	decompressor accel.Decompressor
 	scope        accel.Scope
-	health       health
+	breaker      breaker
 	counters     counters
 }
 
@@ -34,7 +34,7 @@ type link struct {
 func (s *settings) newLink(p accel.Provider, d Direction, logger *slog.Logger) (l *link, err error) {
 	defer recoverAsError(&err)
 	job := s.job(d)
-	l = &link{name: p.Name, health: health{logger: logger}}
+	l = &link{name: p.Name, breaker: breaker{logger: logger}}
 	if p.Name != s.first {
 		l.scope = p.ScopeOf(job)
 	}
@@ -60,7 +60,7 @@ func (c chain) run(dst, src []byte, limit int) ([]byte, error) {
 	if len(src) > accel.MaxBatchSize {
 		return dst, fmt.Errorf("%w: %d bytes of input, and the most is %d", ErrTooLarge, len(src), accel.MaxBatchSize)
 	}
-	out, err := c.try(apart(dst, src), src, limit)
+	out, err := c.try(withoutOverlap(dst, src), src, limit)
 	if err != nil {
 		return dst, err
 	}
@@ -75,13 +75,13 @@ func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
 	if len(rest) == 0 {
 		return l.call(dst, src, limit)
 	}
-	if !l.health.ready() {
+	if !l.breaker.allows() {
 		l.counters.fallbacks.Add(1)
 		return rest.try(dst, src, limit)
 	}
 	out, failure := l.call(dst, src, limit)
 	if failure == nil {
-		l.health.succeeded()
+		l.breaker.succeeded()
 		return out, nil
 	}
 	l.counters.fallbacks.Add(1)
@@ -93,9 +93,9 @@ func (c chain) try(dst, src []byte, limit int) ([]byte, error) {
 	// A provider is at fault only if another one shows that the input was good.
 	if err == nil && !errors.Is(failure, accel.ErrDeclined) {
 		l.counters.failures.Add(1)
-		l.health.failed(failure)
+		l.breaker.failed(failure)
 	} else {
-		l.health.inconclusive()
+		l.breaker.inconclusive()
 	}
 	return out, err
 }
@@ -106,7 +106,7 @@ func (l *link) takes(src []byte) bool {
 		if r := recover(); r != nil {
 			l.counters.failures.Add(1)
 			l.counters.fallbacks.Add(1)
-			l.health.failed(fmt.Errorf("provider's filter panicked: %v", r))
+			l.breaker.failed(fmt.Errorf("provider's filter panicked: %v", r))
 		}
 	}()
 	return l.scope.Includes(src)

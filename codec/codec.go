@@ -3,8 +3,9 @@
 //
 // Pure Go is always built in. The build tags isal, libdeflate, czstd and qat
 // each add a native provider, with no import or change of code. A provider is
-// used only if it passes a self-test on this host, and any batch that it
-// declines or fails on goes to the next one, with pure Go last.
+// used only if it passes a self-test on this host, and only for the jobs at which
+// it beats pure Go. Any batch that it declines or fails on goes to the next one,
+// with pure Go last.
 //
 // The environment variable KPRESS_PROVIDERS, a comma-separated list, limits the
 // providers of a whole process as [WithAllowedProviders] does for one Codec.
@@ -68,7 +69,7 @@ func (d Direction) String() string {
 
 // A Codec compresses and decompresses batches of one Type. It is safe for
 // concurrent use and needs no closing. Make one and keep it: with no level
-// set, gzip gets faster by learning from the batches that it sees.
+// set, gzip and zstd get faster by learning from the batches that it sees.
 type Codec struct {
 	typ        Type
 	limit      int
@@ -109,7 +110,7 @@ func (c *Codec) Type() Type { return c.typ }
 func (c *Codec) MaxDecompressedSize() int { return c.limit }
 
 // Provider returns the name of the provider that is asked first in direction
-// d. [Codec.Stats] tells which ones did the work.
+// d. It may take only some sizes; [Codec.Stats] tells which ones did the work.
 func (c *Codec) Provider(d Direction) string {
 	if d == Compression {
 		return c.compress[0].name
@@ -140,9 +141,9 @@ func (c *Codec) Decompress(dst, src []byte) ([]byte, error) {
 	return out, err
 }
 
-// apart returns dst without its spare capacity if src lies there, so that a
+// withoutOverlap returns dst without its spare capacity if src lies there, so that a
 // call such as Compress(b[:0], b) cannot overwrite what it has yet to read.
-func apart(dst, src []byte) []byte {
+func withoutOverlap(dst, src []byte) []byte {
 	spare := uintptr(unsafe.Pointer(unsafe.SliceData(dst))) + uintptr(len(dst))
 	start := uintptr(unsafe.Pointer(unsafe.SliceData(src)))
 	if start < spare+uintptr(cap(dst)-len(dst)) && spare < start+uintptr(len(src)) {

@@ -18,7 +18,8 @@ type Option func(*settings)
 
 type settings struct {
 	typ Type
-	// addressed tells whether options that concern a single codec mean this one.
+	// addressed is true if the options for a single codec, such as WithLevel, apply
+	// to this one: it is the one that a Set produces with, or that For names.
 	addressed bool
 
 	level    int
@@ -96,7 +97,7 @@ func WithAllowedProviders(names ...string) Option {
 }
 
 // WithExtraProvider offers p as if it were registered, but only to the Codecs
-// made with this option. It stands in for a registered provider of the same
+// made with this option. It replaces a registered provider of the same
 // name, which may not be the portable one.
 func WithExtraProvider(p accel.Provider) Option {
 	if p.Probe != nil {
@@ -114,7 +115,7 @@ func WithMaxDecompressedSize(n int) Option {
 }
 
 // WithLogger sets where a Codec reports a preferred provider that is missing
-// and a provider that it rests. The default is [slog.Default].
+// and a provider that keeps failing. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option {
 	return func(s *settings) { s.logger = logger }
 }

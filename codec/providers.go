@@ -29,8 +29,11 @@ type ProviderInfo struct {
 	Decompresses       bool
 	CompressPriority   int
 	DecompressPriority int
-	LevelsOnly         bool // it compresses only if a level is set, or it is asked for by name
-	MinDecompressSize  int  // smaller batches pass it by, unless it is asked for by name
+
+	// Two parts of an available provider's scope; [accel.Provider.ScopeOf] gives
+	// all of it. Neither holds when the provider is asked for by name.
+	LevelsOnly        bool // it compresses only if a level is set
+	MinDecompressSize int  // smaller compressed batches go to the next provider
 }
 
 // Providers describes every registered provider, by codec and then by falling
@@ -47,6 +50,7 @@ func Providers() []ProviderInfo {
 			detail, err := c.check(nil)
 			if info.Available = err == nil; info.Available {
 				info.Detail = detail
+				c.describeScope(&info)
 			} else {
 				info.Reason = err.Error()
 			}
@@ -69,8 +73,8 @@ func newCandidate(p accel.Provider) *candidate {
 	return &candidate{p, sync.OnceValue(func() error { return selfTest(p) })}
 }
 
-// prove probes c and runs its self-test.
-func (c *candidate) prove() (detail string, err error) {
+// probeAndTest reports whether c works on this host.
+func (c *candidate) probeAndTest() (detail string, err error) {
 	defer recoverAsError(&err)
 	if c.Probe != nil {
 		if detail, err = c.Probe(); err != nil {
@@ -83,6 +87,20 @@ func (c *candidate) prove() (detail string, err error) {
 		}
 	}
 	return detail, nil
+}
+
+// describeScope adds to info what an available provider's Scope says.
+func (c *candidate) describeScope(info *ProviderInfo) {
+	defer func() { _ = recover() }() // New reports a Scope that panics
+	if info.Decompresses {
+		info.MinDecompressSize = c.ScopeOf(accel.Job{Decompress: true, Level: accel.NoLevel}).MinSize
+	}
+	if info.Compresses && c.ScopeOf(accel.Job{Level: accel.NoLevel}).OnlyByName {
+		_, highest, _ := c.Type.Levels()
+		for level := 1; level <= highest && !info.LevelsOnly; level++ {
+			info.LevelsOnly = !c.ScopeOf(accel.Job{Level: level}).OnlyByName
+		}
+	}
 }
 
 func recoverAsError(err *error) {
@@ -103,7 +121,7 @@ func (c *candidate) check(allowed []string) (detail string, err error) {
 			return "", fmt.Errorf("left out by %s=%s; add it there", allowedVariable, list)
 		}
 	}
-	return c.prove()
+	return c.probeAndTest()
 }
 
 func (c *candidate) offers(d Direction) bool {
@@ -120,8 +138,8 @@ func (c *candidate) priority(d Direction) int {
 	return c.DecompressPriority
 }
 
-// byPriority breaks ties by name, except that the portable provider loses
-// them: nothing after it is ever asked.
+// byPriority sorts by falling priority and then by name. The portable provider
+// comes last among equals, because it takes every batch.
 func byPriority(candidates []*candidate, d Direction) []*candidate {
 	tieBreak := func(c *candidate) string {
 		if c.Name == accel.Portable {

@@ -53,7 +53,8 @@ func named(name string) func(*candidate) bool {
 	return func(c *candidate) bool { return c.Name == name }
 }
 
-// newChain lines up the usable candidates for d, down to the portable one.
+// newChain orders the usable candidates for d by priority, the named one first,
+// and ends with the portable one.
 func (s *settings) newChain(d Direction, candidates []*candidate) (chain, error) {
 	order := byPriority(candidates, d)
 	if i := slices.IndexFunc(order, named(s.first)); i > 0 {

@@ -26,12 +26,13 @@ type ProviderStats struct {
 	BytesOut uint64
 
 	// Fallbacks counts the batches that went on to the next provider, because
-	// this one declined them, gave an error or was resting.
+	// this one declined them, gave an error or was passed over (see Resting).
 	Fallbacks uint64
 	// Failures counts the fallbacks that were the provider's fault: it gave an
 	// error on a batch that a later one completed.
 	Failures uint64
-	// Resting is true while the provider is passed over after repeated failures.
+	// Resting is true while the provider's circuit breaker is open: after five
+	// failures in a row, it gets only a trial batch now and then.
 	Resting bool
 }
 
@@ -48,7 +49,7 @@ func (c chain) stats() []ProviderStats {
 			Name:      l.name,
 			Failures:  l.counters.failures.Load(),
 			Fallbacks: l.counters.fallbacks.Load(),
-			Resting:   l.health.resting(),
+			Resting:   l.breaker.isOpen(),
 		}
 		for j := range l.counters.stripes {
 			part := &l.counters.stripes[j]

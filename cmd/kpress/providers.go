@@ -112,7 +112,7 @@ func providerRows() ([]providerRow, error) {
 			}
 			if p.Available && p.Decompresses {
 				row.Decompress = roleIn(chains.Decompress, p.Name)
-				row.MinDecompressSize = row.Jobs[len(row.Jobs)-1].MinSize
+				row.MinDecompressSize = byteSize(p.MinDecompressSize)
 			}
 			rows = append(rows, row)
 		}

@@ -35,7 +35,7 @@ type share struct {
 	Why        string   `json:"why,omitempty"`
 }
 
-// jobsOf lists the jobs that an available provider can do. Decompression is last.
+// jobsOf lists the jobs that an available provider can do.
 func jobsOf(p accel.Provider) []jobRow {
 	shareOf := func(job accel.Job) share {
 		s := p.ScopeOf(job)

@@ -26,23 +26,23 @@ const slack = 64
 // Every Output ends with one call of Finish.
 type Output struct {
 	dst     []byte  // the caller's slice
-	home    []byte  // dst, or a copy of it with more capacity
-	buf     []byte  // the output so far, in home's spare capacity or in scratch
-	scratch *[]byte // nil while buf is in home
+	target  []byte  // dst, or a copy of it with more capacity
+	buf     []byte  // the output so far, in target's spare capacity or in scratch
+	scratch *[]byte // nil while buf is in target
 	limit   int
 }
 
 // New returns an Output that appends at most limit bytes to dst.
 func New(dst []byte, limit int) Output {
-	return Output{dst: dst, home: dst, buf: dst[len(dst):], limit: limit}
+	return Output{dst: dst, target: dst, buf: dst[len(dst):], limit: limit}
 }
 
 // Expect makes room for n bytes in all, so that output of that size is never
 // copied. Call it first, and only with an n that the input could yield.
 func (o *Output) Expect(n int) {
 	if n > cap(o.buf) && n <= o.limit {
-		o.home = slices.Grow(o.dst, n+slack)
-		o.buf = o.home[len(o.home):]
+		o.target = slices.Grow(o.dst, n+slack)
+		o.buf = o.target[len(o.target):]
 	}
 }
 
@@ -102,11 +102,11 @@ func (o *Output) TooLarge() error { return TooLarge(o.limit) }
 func (o *Output) Finish(err error) ([]byte, error) {
 	result := o.dst
 	if err == nil {
-		overestimated := cap(o.home) != cap(o.dst) && len(o.buf) < cap(o.buf)/2-slack
+		overestimated := cap(o.target) != cap(o.dst) && len(o.buf) < cap(o.buf)/2-slack
 		if o.scratch != nil || overestimated {
 			result = append(o.dst, o.buf...)
 		} else {
-			result = o.home[:len(o.home)+len(o.buf)]
+			result = o.target[:len(o.target)+len(o.buf)]
 		}
 	}
 	putScratch(o.scratch)

@@ -1,5 +1,5 @@
-// Package cpu tells what the processor can do, and helps cores stay out of each
-// other's way.
+// Package cpu tells what the processor can do, and spreads shared counters over
+// cache lines.
 package cpu
 
 import "github.com/klauspost/cpuid/v2"
