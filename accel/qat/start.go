@@ -52,10 +52,8 @@ func openDevice() (*device, error) {
 	case <-time.After(startTimeout):
 		err = fmt.Errorf("the device did not start within %v; restart the qat service, and look in dmesg", startTimeout)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	// Even after an error d is kept: the device may still write to its memory.
+	return d, err
 }
 
 // start runs a first job, since QATzip starts happily without an instance or
