@@ -20,7 +20,7 @@ type App struct {
 	program  *program
 	started  atomic.Bool
 	instance engine.Instance
-	counters engine.Counters
+	counters *engine.Counters // a pointer keeps App comparable
 }
 
 // New checks a topology and its settings, without using the network or the disk.
@@ -52,8 +52,8 @@ func New(t *Topology, opts ...Option) (*App, error) {
 	if err := s.CheckClientOptions(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, seeds.Explain(err))
 	}
-	a := &App{program: p}
-	s.Counters, s.Report, p.taskCount = &a.counters, a.counters.Add, a.taskCount
+	a := &App{program: p, counters: new(engine.Counters)}
+	s.Counters, s.Report, p.taskCount = a.counters, a.counters.Add, a.taskCount
 	return a, nil
 }
 

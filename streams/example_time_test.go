@@ -46,8 +46,8 @@ func ExampleCountWindows() {
 		To("visits", streams.WindowedSerde(visits, serde.String()), serde.Int64())
 
 	driver := newDriver(t)
-	for _, minutes := range []time.Duration{0, 20, 90} {
-		write(driver, "clicks", "ada", "/home", minutes*time.Minute)
+	for _, after := range []time.Duration{0, 20 * time.Minute, 90 * time.Minute} {
+		write(driver, "clicks", "ada", "/home", after)
 	}
 	err := store.Query(driver, "ada", noon, time.Time{}, func(w streams.Window, clicks int64) bool {
 		fmt.Println(w.Start.Format(time.Kitchen), w.End.Sub(w.Start), clicks)

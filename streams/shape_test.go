@@ -218,3 +218,17 @@ sub-topology 1
 `)
 	wantText(t, new(streams.Topology).String(), "")
 }
+
+func TestRouteWaitsForAMissingTopic(t *testing.T) {
+	c := newCluster(t, 1)
+	topology := new(streams.Topology)
+	streams.From(topology, "in", str, str).Route(func(r text) (string, error) { return r.Key, nil }, str, str)
+	in := c.start(topology, exactlyOnce)
+	c.write("out", "later")
+	in.awaitLog("writing to topic later")
+	c.create("later", 1)
+	c.awaitCommits("in")
+	if out, later := len(c.read("out")), len(c.read("later")); out != 1 || later != 1 {
+		t.Errorf("got %d and %d records, want one each", out, later)
+	}
+}

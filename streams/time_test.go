@@ -270,8 +270,8 @@ func TestRetryableErrorBacksOff(t *testing.T) {
 	d := must(streams.NewTestDriver(flaky(func(string) bool { failures--; return failures >= 0 }), streams.WithSkipOnError(), quiet))
 	noError(t, d.AdvanceWallClock(0))
 	wantText(t, pipe(t, d, "a=", "a="), "")
-	for _, ms := range []time.Duration{100, 200, 399} {
-		noError(t, d.AdvanceWallClock(ms*time.Millisecond))
+	for _, ms := range []int{100, 200, 399} {
+		noError(t, d.AdvanceWallClock(time.Duration(ms)*time.Millisecond))
 		wantText(t, pipe(t, d), "")
 	}
 	noError(t, d.AdvanceWallClock(time.Millisecond))

@@ -128,8 +128,8 @@ func (s *Stream[K, V]) To(topic string, key serde.Serde[K], value serde.Serde[V]
 	s.write(&graph.Node{Topics: []string{topic}}, key, value)
 }
 
-// Route writes each record to the topic that choose returns. The topic must exist,
-// unless the broker creates topics on demand; that cannot be checked at the start.
+// Route writes each record to the topic that choose returns. If that does not exist and the
+// broker does not create it, the thread warns and tries again until it does.
 func (s *Stream[K, V]) Route(choose func(Record[K, V]) (topic string, err error), key serde.Serde[K], value serde.Serde[V]) {
 	n := s.topology.graph.Add(&graph.Node{Kind: graph.Sink, Name: "route"}, s.node)
 	n.Op = recordOp[K, V](func(b *builder) func(Record[K, V]) {
