@@ -97,10 +97,10 @@ func decodeElements(dst, src []byte) bool {
 func decodeElement(dst, src []byte, d int) (end, size int) {
 	tag := src[0]
 	extra := int(tag & 3) // bytes after the tag that hold a number
-	switch {
-	case extra == tagLiteral:
+	switch extra {
+	case tagLiteral:
 		extra = max(int(tag>>2)-59, 0)
-	case extra == tagCopy4:
+	case tagCopy4:
 		extra = 4
 	}
 	if size = 1 + extra; size > len(src) {
