@@ -11,9 +11,12 @@ import (
 
 // A stray read or write by assembly or a C library ends this test's process.
 func TestProvidersStayInsideTheirBuffers(t *testing.T) {
+	if codectest.Instrumented {
+		t.Skip("slow, and guard pages need no sanitizer")
+	}
 	const most = 140_000
 	growth := 8
-	if testing.Short() || codectest.Instrumented {
+	if testing.Short() {
 		growth = 1
 	}
 	forEachChoice(t, func(t *testing.T, choice choice) {

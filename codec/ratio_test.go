@@ -34,6 +34,9 @@ func packedSize(t *testing.T, c measure.Codec, batches [][]byte) (size int) {
 // TestDefaultRatio holds pure Go's ratio with no level, as a share of that of
 // franz-go's default. -v prints each share.
 func TestDefaultRatio(t *testing.T) {
+	if codectest.Instrumented {
+		t.Skip("slow, and the ratios are those of the plain build")
+	}
 	// Each lies a little below the codec's worst kind of data, with or without assembly.
 	floors := map[codec.Type]float64{codec.Gzip: 0.89, codec.Snappy: 1, codec.LZ4: 0.94, codec.Zstd: 0.92}
 	for _, typ := range allTypes {
