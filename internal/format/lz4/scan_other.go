@@ -2,5 +2,5 @@
 
 package lz4
 
-// Ours is 1.3 to 1.6 times as fast as the library's plain Go.
+// In plain Go, ours is the faster: BenchmarkFloors shows it under the tag purego.
 func compressBlock(block, room []byte) (int, error) { return compressGeneric(block, room), nil }
