@@ -112,7 +112,7 @@ func TestScanAgreesWithItsTwin(t *testing.T) {
 		batches = append(batches, codectest.Mixed(uint64(size), size), make([]byte, size), codectest.Alphabet(0, 2).Bytes(1, size))
 	}
 	for _, kind := range slices.Concat(codectest.Kinds(), trickyKinds) {
-		batches = append(batches, kind.Topic.Bytes(1, 5000), kind.Topic.Bytes(1, 150_000))
+		batches = append(batches, kind.Bytes(1, 5000), kind.Bytes(1, 150_000))
 	}
 	batches = append(batches, codectest.Mixed(1, windowSize+100_000))
 

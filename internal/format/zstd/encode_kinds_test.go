@@ -37,7 +37,7 @@ func TestNoKindOfDataIsLeftBehind(t *testing.T) {
 	for size, n := range map[int]int{200: 32, 1000: 16, 16000: 4, 300_000: 1} {
 		batches, peer := make([][][]byte, len(kinds)), make([]int, len(kinds))
 		for i, kind := range kinds {
-			batches[i] = kind.Topic.Batches(1, n, size)
+			batches[i] = kind.Batches(1, n, size)
 			peer[i] = peerSize(t, batches[i])
 		}
 		eachSearch(func(search string) {

@@ -101,7 +101,7 @@ func TestEncodesEveryKind(t *testing.T) {
 		learning := seededEncoder(1)
 		for _, kind := range slices.Concat(codectest.Kinds(), trickyKinds) {
 			for _, size := range []int{60, 700, 5000, 40_000, 150_000} {
-				for _, batch := range kind.Topic.Batches(1, 3, size) {
+				for _, batch := range kind.Batches(1, 3, size) {
 					encodeAndCheck(t, learning, batch)
 					encodeAndCheck(t, new(Encoder), batch)
 				}
@@ -218,7 +218,7 @@ func TestEncoderIsSafeForConcurrentUse(t *testing.T) {
 	batches, frames := make([][][]byte, len(kinds)), make([][][]byte, len(kinds))
 	for i, kind := range kinds {
 		wg.Go(func() {
-			batches[i] = append(kind.Topic.Batches(1, 100, 700), kind.Topic.Batches(1, 2, 70_000)...)
+			batches[i] = append(kind.Batches(1, 100, 700), kind.Batches(1, 2, 70_000)...)
 			for _, batch := range batches[i] {
 				frames[i] = append(frames[i], e.Append(nil, batch))
 			}
