@@ -116,6 +116,7 @@ var levels = map[codec.Type]map[int]int{
 		1 << 9: 1, 1 << 10: 2, 1 << 11: 3, 1 << 12: 4, 1 << 13: 5, 1 << 14: 6, 1 << 15: 7, 1 << 16: 8, 1 << 17: 10,
 		2: 2, 3: 3, 4: 4, 5: 5, 6: 6, 7: 7, 8: 8, 9: 10, 10: 10, 11: 11, 12: 12,
 	},
-	// SpeedFastest to SpeedUltraCompression, as the library's manual rates them.
-	codec.Zstd: {1: 1, 2: 3, 3: 7, 4: 11, 5: 19},
+	// The levels at which kpress runs SpeedDefault to SpeedUltraCompression itself.
+	// SpeedFastest gets no level, which is faster and compresses as well.
+	codec.Zstd: {2: 3, 3: 5, 4: 11, 5: 19},
 }

@@ -70,14 +70,15 @@ func kafkaLevel(t codec.Type, level int) int {
 	case t != codec.Zstd:
 		return defaultLevel // sarama ignores a level for snappy and lz4
 	}
-	// sarama's zstd has five settings, which its manual rates as these levels.
+	// sarama's zstd has five settings, and kpress runs the same ones at these
+	// levels. In place of the fastest, no level is faster and compresses as well.
 	switch {
 	case level < 3:
-		return 1
+		return defaultLevel
 	case level < 6:
 		return 3
 	case level < 10:
-		return 7
+		return 5
 	case level < 18:
 		return 11
 	default:
