@@ -100,6 +100,10 @@ func translate(c kgo.CompressionCodec) (codec.Type, codec.Option) {
 		kgo.GzipCompression().WithLevel(0): codec.Gzip, kgo.SnappyCompression(): codec.Snappy,
 		kgo.Lz4Compression(): codec.LZ4, kgo.ZstdCompression(): codec.Zstd,
 	}[c.WithLevel(0)]
+	// kpress's own encoder is faster than zstd's SpeedFastest, and compresses as well.
+	if t == codec.Zstd && c == c.WithLevel(1) {
+		return t, codec.WithoutLearning()
+	}
 	for theirs, kafkas := range levels[t] {
 		if c == c.WithLevel(theirs) {
 			return t, codec.WithLevel(kafkas)
@@ -117,6 +121,5 @@ var levels = map[codec.Type]map[int]int{
 		2: 2, 3: 3, 4: 4, 5: 5, 6: 6, 7: 7, 8: 8, 9: 10, 10: 10, 11: 11, 12: 12,
 	},
 	// The levels at which kpress runs SpeedDefault to SpeedUltraCompression itself.
-	// SpeedFastest gets no level, which is faster and compresses as well.
 	codec.Zstd: {2: 3, 3: 5, 4: 11, 5: 19},
 }

@@ -21,6 +21,9 @@ var ErrTooLarge = codec.ErrTooLarge
 // defaultLevel is sarama's CompressionLevelDefault.
 const defaultLevel = -1000
 
+// withoutLearning stands for no level, with output that depends on the batch alone.
+const withoutLearning = defaultLevel - 1
+
 // Compress returns data, compressed, in a new slice. id is a sarama
 // CompressionCodec, and level means what Producer.CompressionLevel does.
 func Compress(id int8, level int, data []byte) ([]byte, error) {
@@ -71,10 +74,10 @@ func kafkaLevel(t codec.Type, level int) int {
 		return defaultLevel // sarama ignores a level for snappy and lz4
 	}
 	// sarama's zstd has five settings, and kpress runs the same ones at these
-	// levels. In place of the fastest, no level is faster and compresses as well.
+	// levels. In place of the fastest, its own is faster and compresses as well.
 	switch {
 	case level < 3:
-		return defaultLevel
+		return withoutLearning
 	case level < 6:
 		return 3
 	case level < 10:
@@ -99,7 +102,11 @@ func codecFor(s settings) (*codec.Codec, error) {
 		return c.(*codec.Codec), nil
 	}
 	opts := []codec.Option{codec.WithMaxDecompressedSize(s.limit)}
-	if s.level != defaultLevel {
+	switch s.level {
+	case defaultLevel:
+	case withoutLearning:
+		opts = append(opts, codec.WithoutLearning())
+	default:
 		opts = append(opts, codec.WithLevel(s.level))
 	}
 	made, err := codec.New(s.typ, opts...)

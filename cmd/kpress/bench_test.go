@@ -114,8 +114,12 @@ func TestBenchSaysWhatATopicWouldSave(t *testing.T) {
 	fillInBatches(f, 1000, kgo.NoCompression())
 	args := f.args("bench", "--duration", "0", "--codec", "gzip")
 	o := runLine(t, "", args...)
-	o.expect(t, "Today none", "With kpress none", "Best switch gzip", "Switch to gzip", "fewer bytes", "gzip costs the broker more CPU",
+	o.expect(t, "Today none", "With kpress none", "Best switch gzip", "Switch to gzip", "fewer bytes",
 		"MB/s uncompressed, over the", "Batches as stored", "compression.type=gzip")
+	// Which of gzip's settings is the fastest depends on the clock.
+	_, advice, _ := strings.Cut(o.stdout, "Switch to ")
+	setting, _, _ := strings.Cut(advice, ":")
+	o.expect(t, "A switch to "+setting+" costs the broker more CPU")
 	if lines := strings.Split(o.stdout, "\n"); !strings.HasPrefix(lines[2], "Today") || strings.Contains(o.stdout, "PROVIDER") {
 		t.Errorf("got\n%s", o.stdout)
 	}
