@@ -79,10 +79,11 @@ func compressWeights(dst, weights []byte) int {
 		// Readers stop when they run out of bits, and a lone symbol takes none.
 		counts[weights[0]^1] = 1
 	}
-	entropy.Normalize(states[:], counts[:], maxWeightLog, 0)
+	// The smallest table is the quickest to build, here and in every reader.
+	entropy.Normalize(states[:], counts[:], minTableLog, 0)
 	w := entropy.BitWriter{Buf: dst}
-	entropy.DescribeFSE(&w, states[:], maxWeightLog)
-	table.Build(states[:], maxWeightLog)
+	entropy.DescribeFSE(&w, states[:], minTableLog)
+	table.Build(states[:], minTableLog)
 
 	// Two states take turns, and the one for even places is read first.
 	var state [2]uint32

@@ -19,11 +19,11 @@ type learnedTables struct {
 
 // Other readers, brokers among them, build the tables anew for each batch, and in
 // a small batch that is most of their work. Together these limits made
-// klauspost/compress read 1 KiB batches 12% faster, for 1% in size.
+// klauspost/compress read 1 KiB batches a fifth faster, for 1.5% in size.
 const (
 	smallBlock       = 4 << 10 // its Huffman codes are a bit shorter than the format allows
-	leastHuffmanGain = 30      // bytes that a Huffman code must save over raw literals
-	stateCost        = 0.125   // bits that an FSE table must save for each of its states
+	leastHuffmanGain = 35      // bytes that a Huffman code must save over raw literals
+	stateCost        = 0.5     // bits that an FSE table must save for each of its states
 )
 
 func newLearner() *learn.Learner[histogram, learnedTables] {
@@ -107,9 +107,13 @@ func (m *model) Refit(bits float32) (adopted bool) {
 	return adopted
 }
 
-// literalBits returns what c spends on counts, or raw literals if those are shorter.
+// literalBits returns what the literals take, under c or else raw, as the encoder decides.
 func literalBits[N uint32 | float32](c *huffmanCode, counts *[256]N) float32 {
-	return min(float32(huffmanBits(&c.lengths, counts))+float32(8*c.descriptionLen), 8*float32(sum(counts[:])))
+	coded, raw := float32(huffmanBits(&c.lengths, counts))+float32(8*c.descriptionLen), 8*float32(sum(counts[:]))
+	if raw-coded < 8*leastHuffmanGain {
+		return raw
+	}
+	return coded
 }
 
 func sum[N uint32 | float32](counts []N) (total N) {

@@ -7,11 +7,12 @@ import "math"
 // written, it is compared with those that its tables were learned from.
 const (
 	// A block is unusual if a figure is this far from its average, as a share of
-	// it, beyond this many times its usual deviation.
-	unusualShare      = 0.12
+	// it, beyond this many times its usual deviation. Narrower limits cost 8% in
+	// speed on 16 KiB batches of logs, and gained nothing.
+	unusualShare      = 0.2
 	unusualDeviations = 3
 	// This far is always unusual, lest a mix of two kinds excuse any block.
-	alwaysUnusual = 0.3
+	alwaysUnusual = 0.5
 
 	// An unusual block has its symbols counted, and gets tables of its own if the
 	// learned ones lose more than this share, and these bytes.
