@@ -47,12 +47,17 @@ func (l Level) effort(size int, text bool) effort {
 }
 
 // hashBits returns the size of the fast search's table. At level 1 half the
-// table, which costs 1% of the ratio, is 7% faster on large batches.
-func (l Level) hashBits() int {
-	if l == 1 {
+// table, which costs 1% of the ratio, is 7% faster on large batches. Batches of
+// 16 KiB make the same trade once more.
+func (l Level) hashBits(size int) int {
+	switch {
+	case l != 1:
+		return maxHashBits
+	case size <= 16<<10:
+		return maxHashBits - 2
+	default:
 		return maxHashBits - 1
 	}
-	return maxHashBits
 }
 
 // maxHeldTokens leaves room after the held tokens for a chunk's, and for what a
@@ -65,7 +70,7 @@ func (l Level) Append(dst, src []byte) []byte {
 	s := newStream(dst)
 	text, base64 := sampleKinds(src)
 	if written := (base64 || !text) && s.writeUnsearched(src, levelTolerance); !written {
-		s.writeBlocks(src, l.effort(len(src), text), l.hashBits())
+		s.writeBlocks(src, l.effort(len(src), text), l.hashBits(len(src)))
 	}
 	return s.finish()
 }

@@ -7,7 +7,7 @@
 
 // func scanAVX2(m *byte, pos int, end int, count int) (newPos int, newCount int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, POPCNT
-TEXT ·scanAVX2(SB), NOSPLIT, $0-48
+TEXT ·scanAVX2(SB), NOSPLIT, $8-48
 	MOVQ    m+0(FP), AX
 	MOVQ    end+16(FP), CX
 	MOVQ    count+24(FP), DX
@@ -33,63 +33,63 @@ search:
 	MOVQ      (R9), R12
 	IMULQ     BX, R12
 	SHRXQ     SI, R12, R12
-	MOVWQZX   matcher_seen+0(AX)(R12*2), R14
+	MOVQ      1(R9), R14
+	IMULQ     BX, R14
+	SHRXQ     SI, R14, R14
+	MOVWQZX   matcher_seen+0(AX)(R12*2), R15
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
-	SUBQ      DI, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R9)(R14*1), Y0, Y1
+	SUBQ      DI, R15
+	ORQ       $(-const_maxDistance), R15
+	VPCMPEQB  (R9)(R15*1), Y0, Y1
 	VPMOVMSKB Y1, R12
-	LEAQ      1(R12), R15
-	XORQ      R12, R15
+	LEAQ      1(R12), BP
+	XORQ      R12, BP
 	INCQ      DI
-	CMPQ      R13, R15
-	CMOVQCS   R15, R13
-	CMOVQCS   R14, R11
-	MOVQ      1(R9), R12
-	IMULQ     BX, R12
-	SHRXQ     SI, R12, R12
-	MOVWQZX   matcher_seen+0(AX)(R12*2), R14
-	MOVW      DI, matcher_seen+0(AX)(R12*2)
-	SUBQ      DI, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R9)(R14*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      2(R12), R15
-	XORQ      R12, R15
-	INCQ      DI
-	CMPQ      R13, R15
-	CMOVQCS   R15, R13
-	CMOVQCS   R14, R11
+	CMPQ      R13, BP
+	CMOVQCS   BP, R13
+	CMOVQCS   R15, R11
 	MOVQ      2(R9), R12
 	IMULQ     BX, R12
 	SHRXQ     SI, R12, R12
-	MOVWQZX   matcher_seen+0(AX)(R12*2), R14
+	MOVWQZX   matcher_seen+0(AX)(R14*2), R15
+	MOVW      DI, matcher_seen+0(AX)(R14*2)
+	SUBQ      DI, R15
+	ORQ       $(-const_maxDistance), R15
+	VPCMPEQB  (R9)(R15*1), Y0, Y1
+	VPMOVMSKB Y1, R14
+	LEAQ      2(R14), BP
+	XORQ      R14, BP
+	INCQ      DI
+	CMPQ      R13, BP
+	CMOVQCS   BP, R13
+	CMOVQCS   R15, R11
+	MOVQ      3(R9), R14
+	IMULQ     BX, R14
+	SHRXQ     SI, R14, R14
+	MOVWQZX   matcher_seen+0(AX)(R12*2), R15
 	MOVW      DI, matcher_seen+0(AX)(R12*2)
-	SUBQ      DI, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R9)(R14*1), Y0, Y1
+	SUBQ      DI, R15
+	ORQ       $(-const_maxDistance), R15
+	VPCMPEQB  (R9)(R15*1), Y0, Y1
 	VPMOVMSKB Y1, R12
-	LEAQ      4(R12), R15
-	XORQ      R12, R15
+	LEAQ      4(R12), BP
+	XORQ      R12, BP
+	INCQ      DI
+	CMPQ      R13, BP
+	CMOVQCS   BP, R13
+	CMOVQCS   R15, R11
+	MOVWQZX   matcher_seen+0(AX)(R14*2), R12
+	MOVW      DI, matcher_seen+0(AX)(R14*2)
+	SUBQ      DI, R12
+	ORQ       $(-const_maxDistance), R12
+	VPCMPEQB  (R9)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R14
+	LEAQ      8(R14), R15
+	XORQ      R14, R15
 	INCQ      DI
 	CMPQ      R13, R15
 	CMOVQCS   R15, R13
-	CMOVQCS   R14, R11
-	MOVQ      3(R9), R12
-	IMULQ     BX, R12
-	SHRXQ     SI, R12, R12
-	MOVWQZX   matcher_seen+0(AX)(R12*2), R14
-	MOVW      DI, matcher_seen+0(AX)(R12*2)
-	SUBQ      DI, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R9)(R14*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      8(R12), R15
-	XORQ      R12, R15
-	INCQ      DI
-	CMPQ      R13, R15
-	CMOVQCS   R15, R13
-	CMOVQCS   R14, R11
+	CMOVQCS   R12, R11
 
 	// Write four literals; a match keeps only those before it.
 	VPMOVZXBD X0, X0

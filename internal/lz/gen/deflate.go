@@ -23,7 +23,7 @@ func deflate(a asm) {
 		asm:   a,
 		input: field(m, "matcher_window"), table: field(m, "matcher_seen"), entrySize: 2, window: "const_maxDistance",
 		multiplier: multiplier, shift: a.clone(field(m, "matcher_hashShift")),
-		latestAt: 2,
+		latestAt: 2, hashAhead: 1,
 	}
 	s.begin(a.load(a.Param("pos")), a.clone(imm(-1)))
 	anchor := a.clone(s.pos) // where the current run of literals began
