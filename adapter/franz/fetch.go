@@ -15,8 +15,10 @@ import (
 
 const (
 	// fetchBudget is the memory after which the rest of a fetch is left for the
-	// next. It is just above franz-go's default for a fetch as sent, 50 MiB.
-	fetchBudget = 64 << 20
+	// next. It holds franz-go's largest default fetch, 50 MiB, at the usual ratios.
+	// A refusal can cost a wait of FetchMaxWait, and at 64 MiB that befell a mere
+	// 16 partitions of logs.
+	fetchBudget = 256 << 20
 	// recordCost is what the client allocates for a record besides its bytes.
 	recordCost = int64(unsafe.Sizeof(kgo.Record{}) + unsafe.Sizeof(&kgo.Record{}))
 	// refusalTime is how long after a batch of a spent fetch the next may come.

@@ -10,6 +10,7 @@ import (
 func TestFetchSizeFollowsTheData(t *testing.T) {
 	const configured = 40 << 20
 	limiter := newFetchLimiter()
+	limiter.budget = 64 << 20
 	client, err := kgo.NewClient(kgo.WithHooks(limiter), kgo.FetchMaxBytes(configured))
 	if err != nil {
 		t.Fatal(err)

@@ -34,10 +34,10 @@ func TestOptsBoundAFetch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reader := newZeros(t, 1, 1, 24, 4<<20).client(append(franz.Opts(set), kgo.ConsumeTopics("t"))...)
+	reader := newZeros(t, 1, 1, 72, 4<<20).client(append(franz.Opts(set), kgo.ConsumeTopics("t"), kgo.FetchMaxPartitionBytes(8<<20))...)
 	fetches := reader.PollFetches(t.Context())
-	if n := fetches.NumRecords(); fetches.Err() != nil || n < 16 || n > 17 {
-		t.Errorf("got %d batches of 4 MiB, %v; want 64 MiB", n, fetches.Err())
+	if n := fetches.NumRecords(); fetches.Err() != nil || n < 64 || n > 65 {
+		t.Errorf("got %d batches of 4 MiB, %v; want 256 MiB", n, fetches.Err())
 	}
 }
 

@@ -28,8 +28,9 @@ import (
 // have its own call of Opts.
 //
 // They also bound the memory of a whole fetch. Once a broker's response has
-// decoded to 64 MiB, its remaining batches are left for the next fetch, and
-// kgo.FetchMaxBytes is lowered for as long as the data expands that much.
+// decoded to 256 MiB, its remaining batches are left for the next fetch, and
+// kgo.FetchMaxBytes is lowered for as long as the data expands that much. Those
+// batches may come as much as one kgo.FetchMaxWait late.
 func Opts(set *codec.Set, pools ...kgo.Pool) []kgo.Opt {
 	limiter := newFetchLimiter()
 	return []kgo.Opt{
