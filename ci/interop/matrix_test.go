@@ -145,8 +145,8 @@ func (m matrix) brokerRecompresses(t *testing.T, typ codec.Type, provider string
 	m.kpressReads(t, log.topic, kept)
 }
 
-// With no level, gzip reuses Huffman tables from earlier batches. The peers
-// must read batches from before it has learned, after, and while the data changes.
+// With no level, gzip and zstd reuse tables from earlier batches. The peers
+// must read batches from before they have learned, after, and while the data changes.
 func TestMatrixLearnedTables(t *testing.T) {
 	m, s := matrix{peers: peers(t)}, newSource()
 	batches := matrixBatches()[:1]
@@ -164,30 +164,32 @@ func TestMatrixLearnedTables(t *testing.T) {
 		batches = append(batches, []record{{value: value}}, s.batch(2<<10))
 	}
 
-	for _, provider := range providers(t, codec.Gzip, codec.Compression) {
-		if provider != "go" && provider != "isal" { // the two that learn
-			continue
-		}
-		t.Run(provider, func(t *testing.T) {
-			set, log := newSet(t, codec.Gzip, provider, unset), newLog(t)
-			viaFranz(set).write(t, log.topic, codec.Gzip, unset, batches)
-			stored := log.checkStored(t, batches, codec.Gzip, false)
-			checkWork(t, set.Producer().Stats().Compress, 1_000_000)
-			checkStoredAsWritten(t, stored, set.Producer())
-			if learned := countLearned(t, provider, stored[1:events]); learned < events/2 {
-				t.Errorf("only %d of %d batches show learned tables", learned, events)
+	for _, typ := range []codec.Type{codec.Gzip, codec.Zstd} {
+		for _, provider := range providers(t, typ, codec.Compression) {
+			if provider != "go" && provider != "isal" { // the two that learn
+				continue
 			}
-			m.peersRead(t, log.topic, batches)
-		})
+			t.Run(typ.String()+"/"+provider, func(t *testing.T) {
+				set, log := newSet(t, typ, provider, unset), newLog(t)
+				viaFranz(set).write(t, log.topic, typ, unset, batches)
+				stored := log.checkStored(t, batches, typ, false)
+				checkWork(t, set.Producer().Stats().Compress, 1_000_000)
+				checkStoredAsWritten(t, stored, set.Producer())
+				if learned := countLearned(t, typ, provider, stored[1:events]); learned < events/2 {
+					t.Errorf("only %d of %d batches show learned tables", learned, events)
+				}
+				m.peersRead(t, log.topic, batches)
+			})
+		}
 	}
 }
 
 // countLearned counts the batches that a new Codec would have written otherwise.
-func countLearned(t *testing.T, provider string, stored []kmsg.RecordBatch) int {
+func countLearned(t *testing.T, typ codec.Type, provider string, stored []kmsg.RecordBatch) int {
 	t.Helper()
 	learned := 0
 	for _, batch := range stored {
-		c := newSet(t, codec.Gzip, provider, unset).Producer()
+		c := newSet(t, typ, provider, unset).Producer()
 		content, err := c.Decompress(nil, batch.Records)
 		if err != nil {
 			t.Fatal(err)
