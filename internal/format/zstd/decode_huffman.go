@@ -26,7 +26,7 @@ type huffmanDecodeTable struct {
 // A weightReader reads the description of a Huffman code, and then builds its
 // table. A symbol of weight w fills 1<<(w-1) places of it.
 type weightReader struct {
-	spare   uint32     //nolint:unused // where the assembly counts weights of zero
+	spare   uint32     //nolint:unused,nolintlint // where the assembly counts weights of zero
 	counts  [16]uint32 // of the symbols of each weight but zero
 	symbols [16][256]uint8
 	log     uint8
