@@ -22,7 +22,8 @@ func (c zstdCompressor) window() int { return min(1<<20<<(c.speed-zstd.SpeedFast
 var zstdEncoders [zstd.SpeedUltraCompression + 1]struct{ single, windowed sync.Pool }
 
 // newLeveledZstd returns the fastest of the library's speeds that reaches 97% of
-// Java's ratio at level, as measured by TestLevelPromise in ci/interop.
+// Java's ratio at level, as measured by TestLevelPromise in ci/interop. Levels 8
+// to 15 fall short on some data, but the next speed is many times slower.
 func newLeveledZstd(level int) (accel.Compressor, error) {
 	switch {
 	case level < 0:
