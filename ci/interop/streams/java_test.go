@@ -5,6 +5,8 @@ package streams_test
 import (
 	"fmt"
 	"maps"
+	"math"
+	"strconv"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -59,8 +61,11 @@ func TestSameResultsAsJava(t *testing.T) {
 				configs[i][c.Key] = c.MaybeValue()
 			}
 		}
-		if len(configs[0]) == 0 || !maps.Equal(configs[0], configs[1]) {
-			t.Errorf("%s has settings %v, and Java's has %v", topics[1], configs[1], configs[0])
+		want, got := configs[0], configs[1]
+		// The one intended difference: our internal topics take a record of any date.
+		want["message.timestamp.after.max.ms"] = strconv.FormatInt(math.MaxInt64, 10)
+		if !maps.Equal(got, want) {
+			t.Errorf("%s has settings %v, want %v", topics[1], got, want)
 		}
 	}
 }
