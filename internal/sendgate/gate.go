@@ -77,12 +77,16 @@ func (g *Gate) Start(client *kgo.Client) {
 }
 
 // A Promise receives the outcomes of records. One serves any number of them.
-type Promise struct{ done func(*kgo.Record, error) }
+type Promise struct {
+	done func(*kgo.Record, error)
+	// lastTopic saves a lookup for each record, as most go where the one before went.
+	lastTopic atomic.Pointer[topic]
+}
 
 // Promise returns a Promise that calls done once for each record, as the client
 // would. kerr.MessageTooLarge then means, but for the case at [Gate.Opts], that
 // the record is too large even by itself.
-func (*Gate) Promise(done func(*kgo.Record, error)) *Promise { return &Promise{done} }
+func (*Gate) Promise(done func(*kgo.Record, error)) *Promise { return &Promise{done: done} }
 
 // An entry is a record with its promise.
 type entry struct {
@@ -95,7 +99,11 @@ type entry struct {
 // topic. g does not limit what it holds: a caller with no limit of its own
 // must wait for the channel.
 func (g *Gate) Produce(r *kgo.Record, p *Promise) (released <-chan struct{}) {
-	t := g.topic(r.Topic)
+	t := p.lastTopic.Load()
+	if t == nil || t.name != r.Topic {
+		t = g.topic(r.Topic)
+		p.lastTopic.Store(t)
+	}
 	if size := sizeAlone(r); size >= t.clientLimit || g.maxBuffered > 0 && PayloadSize(r) > g.maxBuffered {
 		g.client.Produce(g.config.Context(r), r, p.done) // which refuses it, and it alone
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+	"golang.org/x/sys/cpu"
 
 	"github.com/kpress-go/kpress/internal/sendgate"
 	"github.com/kpress-go/kpress/streams/internal/admin"
@@ -33,9 +34,13 @@ type writer struct {
 	gate    *sendgate.Gate
 	promise *sendgate.Promise
 	failed  atomic.Pointer[error]
-	// sent and answered count records.
-	sent     int64
+	sent    int64 // records
+
+	// These change with each answer, which the client gives one at a time on another core.
+	_        cpu.CacheLinePad
 	answered atomic.Int64
+	recycler task.Recycler
+	_        cpu.CacheLinePad
 
 	mu sync.Mutex
 	// shrunk holds smaller copies of dead letters that were too large, until the next flush.
@@ -136,7 +141,7 @@ func (w *writer) chooseVersions(adminClient *kgo.Client) (*kversion.Versions, er
 func (w *writer) answer(r *kgo.Record, err error) {
 	defer w.answered.Add(1)
 	if err == nil {
-		task.Recycle(r)
+		w.recycler.Add(r)
 		return
 	}
 	if sendgate.IsTooLarge(err) && r.Topic == w.cfg.DeadLetterTopic {

@@ -27,6 +27,8 @@ type Input struct {
 
 	queue []*kgo.Record
 	head  head
+	// plain is how many records at the start of queue are known not to be markers.
+	plain int
 }
 
 // head is what is known of the first record in a queue.
@@ -68,14 +70,29 @@ func (in *Input) Push(records []*kgo.Record) {
 func (in *Input) Queued() int { return len(in.queue) }
 
 // Clear drops the queued records.
-func (in *Input) Clear() { in.queue, in.head = nil, head{} }
+func (in *Input) Clear() { in.queue, in.head, in.plain = nil, head{}, 0 }
 
 func (in *Input) moved() bool { return in.Position != in.Committed }
 
 func (in *Input) pop() {
 	in.Position = in.queue[0].Offset + 1
 	in.queue[0] = nil
-	in.queue = in.queue[1:]
+	in.queue, in.plain = in.queue[1:], max(in.plain-1, 0)
+}
+
+// skipMarkers drops the markers of transactions from the start of the queue. It looks at
+// many records in one loop: another core has decoded them, and this way their cache
+// misses overlap.
+func (in *Input) skipMarkers() {
+	const ahead = 64
+	for in.plain == 0 && len(in.queue) > 0 {
+		for in.plain < min(len(in.queue), ahead) && !in.queue[in.plain].Attrs.IsControl() {
+			in.plain++
+		}
+		if in.plain == 0 {
+			in.pop()
+		}
+	}
 }
 
 // before reports whether the next record of in goes before that of other: the
@@ -90,9 +107,7 @@ func (t *Task) nextInput() *Input {
 	var best *Input
 	t.lagging = false
 	for _, in := range t.Inputs {
-		for len(in.queue) > 0 && in.queue[0].Attrs.IsControl() {
-			in.pop()
-		}
+		in.skipMarkers()
 		if len(in.queue) == 0 {
 			t.lagging = t.lagging || in.Position < in.End
 			continue
