@@ -274,6 +274,9 @@ func writeSome(tx *bolt.Tx, entries *merger, floor string, h *header) (done bool
 		key := append([]byte{keyPrefix}, e.key...)
 		found, old := c.Seek(key)
 		exists := bytes.Equal(found, key)
+		if exists && e.value != nil && bytes.Equal(old, e.value) {
+			continue // its page need not be written
+		}
 		if exists {
 			h.Sum -= entrySum(key, old)
 		}

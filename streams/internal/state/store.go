@@ -60,9 +60,10 @@ type Store struct {
 	// lastRead is the write that Get last found, and the one that Put most likely wants.
 	lastRead int
 
-	// recent is the committed state that is not on disk: in memory, all of it.
+	// recent is the committed state that may not be on disk: in memory, all of it.
 	recent      map[string][]byte
 	recentBytes int
+	changes     int // to recent, since the last save
 	disk        *disk
 	closed      bool
 	checkpoint  Checkpoint
@@ -245,6 +246,7 @@ func (s *Store) set(key string, value []byte) {
 	}
 	s.recentBytes += len(value) - len(old)
 	s.recent[key] = value
+	s.changes++
 }
 
 func (s *Store) forget(key string) {
@@ -282,6 +284,12 @@ func (s *Store) save() error {
 	if err := s.disk.save(s.recent, s.floor, s.checkpoint); err != nil {
 		return err
 	}
+	// Keys that change again and again would only be read back from the disk. They stay
+	// for as long as their changes outnumber the entries that each save goes through.
+	if s.changes > len(s.recent) && s.recentBytes < s.disk.memoryLimit && len(s.disk.runs) == 0 {
+		s.changes = 0
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropRecent()
@@ -291,7 +299,7 @@ func (s *Store) save() error {
 
 func (s *Store) dropRecent() {
 	clear(s.recent)
-	s.recentBytes, s.index = 0, nil
+	s.recentBytes, s.changes, s.index = 0, 0, nil
 	s.version++
 }
 

@@ -68,7 +68,7 @@ func contents(t *testing.T, s *Store, uncommitted bool) map[string]string {
 
 // Random work on a store must match the same on maps.
 func TestStoreAgainstModel(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(11) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		path, onDisk := filepath.Join(t.TempDir(), "s.db"), seed > 0
 		s := InMemory()
@@ -76,7 +76,7 @@ func TestStoreAgainstModel(t *testing.T) {
 			if onDisk {
 				check(t, s.Close())
 				s = open(t, path)
-				s.disk.memoryLimit = 10 << 10
+				s.disk.memoryLimit = []int{10 << 10, defaultMemoryLimit}[seed%2]
 			}
 		}
 		reopen()
@@ -111,6 +111,9 @@ func TestStoreAgainstModel(t *testing.T) {
 				t.Fatalf("seed %d: the store differs from the model", seed)
 			}
 			offset++
+			if onDisk && rng.IntN(2) == 0 {
+				s.disk.saved = time.Time{} // a save is due
+			}
 			switch rng.IntN(4) {
 			case 0:
 				s.Rollback()
@@ -138,6 +141,33 @@ func TestStoreAgainstModel(t *testing.T) {
 			t.Errorf("reading a closed store gave %v", err)
 		}
 	}
+}
+
+func TestOnlyBusyKeysStayInMemoryAfterASave(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.db")
+	s := open(t, path)
+	for i, step := range []struct {
+		written  string // a key for each letter
+		inMemory int
+	}{{"abc", 0}, {"abab", 2}, {"aaac", 3}, {"a", 0}} {
+		for _, key := range []byte(step.written) {
+			s.Replay([]byte{key}, fmt.Append(nil, i))
+		}
+		s.disk.saved = time.Time{}
+		check(t, s.Advance(Checkpoint{Offset: int64(i + 1)}, true))
+		if len(s.recent) != step.inMemory {
+			t.Errorf("after %q: %d keys are in memory, want %d", step.written, len(s.recent), step.inMemory)
+		}
+		// The file alone, as a crash would leave it, has everything.
+		file, err := os.ReadFile(path)
+		check(t, errors.Join(err, os.WriteFile(path+".copy", file, 0o600)))
+		crashed := open(t, path+".copy")
+		if got, want := contents(t, crashed, false), contents(t, s, false); !maps.Equal(got, want) || len(got) != 3 {
+			t.Errorf("after %q: the file has %v, want %v", step.written, got, want)
+		}
+		check(t, crashed.Close())
+	}
+	check(t, s.Close())
 }
 
 // filled returns the file of a store with n keys, and its contents.
