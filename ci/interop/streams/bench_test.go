@@ -109,32 +109,60 @@ func (p *process) timeVisible(b *testing.B, producer *kgo.Client, done func(cont
 	return time.Since(began), after - before
 }
 
-// BenchmarkWordCount runs each program alone on the same lines: one thread, a store
-// on disk, lz4. After a warm-up of the same size, the clock runs from the moment
-// that the lines become visible until their counts are committed.
-// A record is a line of ten words. "released" is the last release of kpress.
+// startWordCount starts c with one thread, a store on disk and lz4. In each round the
+// clock runs from the moment that the lines become visible until their counts are committed.
+func startWordCount(b *testing.B, brokers []string, c contender, guarantee string, lines int) (*process, round) {
+	input := harness.Topic(b, brokers, 4)
+	app := newApplication(b, c.program, brokers, input, 4, c.setting,
+		"processing.guarantee="+guarantee, "commit.interval.ms=500", "compression.type=lz4", "isolation.level=read_committed")
+	producer := harness.Client(b, brokers, kgo.DefaultProduceTopic(input), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+		kgo.TransactionalID(input), kgo.ProducerBatchMaxBytes(100<<10), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
+	p, line := app.start(), text(100_000)
+	return p, func() (wall, cpu time.Duration) {
+		check(b, producer.BeginTransaction())
+		produce(b, producer, lines, func() *kgo.Record { return kgo.SliceRecord(line()) })
+		return p.timeVisible(b, producer, app.caughtUp)
+	}
+}
+
+// BenchmarkWordCount runs each program alone on the same lines. A record is a line of ten words.
 func BenchmarkWordCount(b *testing.B) {
 	const lines = 300_000
 	brokers := harness.Brokers(b)
-	contenders := append([]contender{
-		{"kpress", buildGo(b), ""},
-		{"released", buildProgram(b, harness.ReleasedSource(b), "./examples/wordcount"), ""},
-	}, javaContenders(b, "testdata/WordCount.java")...)
+	contenders := append([]contender{{"kpress", buildGo(b), ""}}, javaContenders(b, "testdata/WordCount.java")...)
 	for _, guarantee := range []string{atLeastOnce, exactlyOnce} {
 		b.Run(guarantee, func(b *testing.B) {
 			compare(b, contenders, lines, func(b *testing.B, c contender) (*process, round) {
-				input := harness.Topic(b, brokers, 4)
-				app := newApplication(b, c.program, brokers, input, 4, c.setting,
-					"processing.guarantee="+guarantee, "commit.interval.ms=500", "compression.type=lz4", "isolation.level=read_committed")
-				producer := harness.Client(b, brokers, kgo.DefaultProduceTopic(input), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
-					kgo.TransactionalID(input), kgo.ProducerBatchMaxBytes(100<<10), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
-				p, line := app.start(), text(100_000)
-				return p, func() (wall, cpu time.Duration) {
-					check(b, producer.BeginTransaction())
-					produce(b, producer, lines, func() *kgo.Record { return kgo.SliceRecord(line()) })
-					return p.timeVisible(b, producer, app.caughtUp)
-				}
+				return startWordCount(b, brokers, c, guarantee, lines)
 			})
+		})
+	}
+}
+
+// BenchmarkAgainstRelease sets today's word count against the last release's. They take
+// turns, since they differ by less than the broker's own speed changes over a run.
+func BenchmarkAgainstRelease(b *testing.B) {
+	const lines = 100_000
+	brokers := harness.Brokers(b)
+	today := contender{program: buildGo(b)}
+	released := contender{program: buildProgram(b, harness.ReleasedSource(b), "./examples/wordcount")}
+	for _, guarantee := range []string{atLeastOnce, exactlyOnce} {
+		b.Run(guarantee, func(b *testing.B) {
+			_, ours := startWordCount(b, brokers, today, guarantee, lines)
+			_, theirs := startWordCount(b, brokers, released, guarantee, lines)
+			ours()
+			theirs()
+			var ourWall, ourCPU, theirWall, theirCPU time.Duration
+			for b.Loop() {
+				wall, cpu := ours()
+				ourWall, ourCPU = ourWall+wall, ourCPU+cpu
+				wall, cpu = theirs()
+				theirWall, theirCPU = theirWall+wall, theirCPU+cpu
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N*lines)/ourWall.Seconds(), "records/s")
+			b.ReportMetric(float64(theirWall)/float64(ourWall), "kpress-speed-x")
+			b.ReportMetric(float64(ourCPU)/float64(theirCPU), "kpress-cpu-x")
 		})
 	}
 }
