@@ -46,7 +46,7 @@ func NewTestDriver(t *Topology, opts ...Option) (*TestDriver, error) {
 	for _, sub := range p.plan.Subs {
 		stores := make([]*state.Store, len(sub.Stores))
 		for i := range stores {
-			stores[i] = state.InMemory()
+			stores[i] = task.MemoryStore(sub.Stores[i])
 			stores[i].SetExpiring(sub.Stores[i].Retention > 0)
 		}
 		d.tasks = append(d.tasks, task.New(context.Background(), &s.Config.Config, sub, 0, stores))

@@ -48,7 +48,7 @@ type Timers[K, V any] struct {
 
 // MemoryTimers describes timers that are kept as a [MemoryStore] is.
 func MemoryTimers[K, V any](name string, clock Clock, key serde.Serde[K], value serde.Serde[V]) *Timers[K, V] {
-	return &Timers[K, V]{storeBase[K, V]{graph.Store{Name: name, Definition: "timers on " + clock.String()}, key, value}, clock}
+	return &Timers[K, V]{storeBase[K, V]{graph.Store{Name: name, Queue: true, Definition: "timers on " + clock.String()}, key, value}, clock}
 }
 
 // DiskTimers describes timers that are kept as a [DiskStore] is. Each still takes some

@@ -99,34 +99,36 @@ func BenchmarkWindowExpiry(b *testing.B) {
 }
 
 // BenchmarkPendingTimers has one task in which each record sets a timer under a new random
-// key, and makes an older one fire. It reports the CPU time of the whole process.
+// key, and makes an older one fire. An instance with a thousand timers pending takes turns
+// with one that has a million. It reports the CPU time of each whole process.
 func BenchmarkPendingTimers(b *testing.B) {
-	const records = 500_000
+	const records = 200_000
 	timed := buildTimed(b)
 	for _, kind := range []string{"memory", "disk"} {
-		var few float64
-		for _, pending := range []int{1000, 1_000_000} {
-			b.Run(fmt.Sprint(kind, "/", pending), func(b *testing.B) {
+		b.Run(kind, func(b *testing.B) {
+			start := func(pending int) *timedRun {
 				rng := rand.New(rand.NewPCG(1, 2))
 				program := timed("--job", "timers", fmt.Sprint("--disk=", kind == "disk"), fmt.Sprint("--delay=", pending, "ms"))
 				run := newTimedRun(b, program, 1, func() []byte { return strconv.AppendUint(nil, rng.Uint64(), 36) }, "")
 				run.round(pending + 100_000)
-				var cpu time.Duration
-				for b.Loop() {
-					_, c := run.round(records)
-					cpu += c
-				}
-				cost := float64(cpu) / float64(b.N*records)
-				_, peak := run.usage()
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(cost, "cpu-ns/record")
-				b.ReportMetric(peak, "peak-MiB")
-				if pending == 1000 {
-					few = cost
-				} else if few > 0 {
-					b.ReportMetric(cost/few, "cost-of-a-thousand-x")
-				}
-			})
-		}
+				return run
+			}
+			few, many := start(1000), start(1_000_000)
+			// These readings span the other's turns too, when a garbage collection may go on.
+			fewBefore, _ := few.usage()
+			manyBefore, _ := many.usage()
+			for b.Loop() {
+				many.round(records)
+				few.round(records)
+			}
+			fewAfter, _ := few.usage()
+			manyAfter, peak := many.usage()
+			fewCost, manyCost := float64(fewAfter-fewBefore)/float64(b.N*records), float64(manyAfter-manyBefore)/float64(b.N*records)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(fewCost, "thousand-cpu-ns/record")
+			b.ReportMetric(manyCost, "million-cpu-ns/record")
+			b.ReportMetric(manyCost/fewCost, "cost-of-a-thousand-x")
+			b.ReportMetric(peak, "million-peak-MiB")
+		})
 	}
 }

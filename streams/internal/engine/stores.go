@@ -9,6 +9,7 @@ import (
 	"github.com/kpress-go/kpress/streams/internal/graph"
 	"github.com/kpress-go/kpress/streams/internal/group"
 	"github.com/kpress-go/kpress/streams/internal/state"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
 // A store is one task's part of a store.
@@ -40,7 +41,7 @@ func (r *runner) openStores() error {
 		return nil
 	}
 	for _, spec := range r.sub.Stores {
-		part := &store{Store: state.InMemory(), spec: spec}
+		part := &store{Store: task.MemoryStore(spec), spec: spec}
 		if part.spec.OnDisk {
 			var damage, err error
 			if part.Store, damage, err = state.Open(filepath.Join(r.path(), part.spec.Name+".db")); err != nil {

@@ -26,6 +26,8 @@ func (tp TopicPartition) String() string { return fmt.Sprintf("%s-%d", tp.Topic,
 type Store struct {
 	Name   string
 	OnDisk bool
+	// Queue means that keys mostly come and go in their order.
+	Queue bool
 	// Definition has what gives the keys of a store of windows or timers their meaning.
 	Definition string
 	// Retention is how long the changelog must keep a record. Zero is for ever.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -54,8 +53,7 @@ func (r Range) after(key string) Range {
 	return r
 }
 
-// An index orders the keys that are in memory. Their values stay in the maps, which
-// find one key several times faster than a tree does.
+// An index orders the keys that are in memory. Their values stay in the maps.
 type index struct {
 	// live has the keys with a value in the owner's view. Without the deleted ones,
 	// taking the first key again and again costs one seek each time.
@@ -70,8 +68,8 @@ func (s *Store) buildIndex() {
 		return
 	}
 	s.index = new(index)
-	for _, key := range slices.Sorted(maps.Keys(s.recent)) {
-		if s.recent[key] != nil {
+	for _, key := range s.recent.sortedKeys() {
+		if s.recent.hasValue(key) {
 			s.index.live.Load(key)
 		}
 	}
@@ -86,13 +84,13 @@ func (s *Store) reindex(key string) {
 		return
 	}
 	i, written := s.writeIndex[key]
-	if written && s.writes[i].Value != nil || !written && s.recent[key] != nil {
+	if written && s.writes[i].Value != nil || !written && s.recent.hasValue(key) {
 		s.index.live.Insert(key)
 		return
 	}
 	s.index.live.Delete(key)
 	// A key that stays here needlessly is dropped by the scan, and by the next commit.
-	if written && s.recent[key] != nil {
+	if written && s.recent.hasValue(key) {
 		s.index.deleted.Insert(key)
 	}
 }

@@ -74,8 +74,8 @@ func TestSegmentsExpire(t *testing.T) {
 		}
 	}
 	want := contents(t, owner, false)
-	if len(want) != 301 || len(memory.recent) != 301 {
-		t.Fatalf("the stores have %d and %d entries, want three segments and the floor", len(want), len(memory.recent))
+	if len(want) != 301 || len(memory.recent.hash) != 301 {
+		t.Fatalf("the stores have %d and %d entries, want three segments and the floor", len(want), len(memory.recent.hash))
 	}
 	var times []int64
 	check(t, segments.ScanGroup(Committed, []byte("7"), -1<<50, 1<<50, func(at int64, _, _ []byte) bool {

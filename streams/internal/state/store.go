@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tidwall/btree"
 )
 
 var (
@@ -61,7 +63,7 @@ type Store struct {
 	lastRead int
 
 	// recent is the committed state that may not be on disk: in memory, all of it.
-	recent      map[string][]byte
+	recent      entryMap
 	recentBytes int
 	changes     int // to recent, since the last save
 	disk        *disk
@@ -80,7 +82,12 @@ type Store struct {
 
 // InMemory returns an empty store.
 func InMemory() *Store {
-	return &Store{writeIndex: map[string]int{}, recent: map[string][]byte{}}
+	return &Store{writeIndex: map[string]int{}, recent: entryMap{hash: map[string][]byte{}}}
+}
+
+// InMemoryQueue is InMemory for keys that mostly come and go in their order, as timers do.
+func InMemoryQueue() *Store {
+	return &Store{writeIndex: map[string]int{}, recent: entryMap{tree: new(btree.Map[string, []byte])}}
 }
 
 // Open returns the store in the file at path, after checking all of it. A
@@ -112,7 +119,7 @@ func (s *Store) Get(key []byte) ([]byte, error) {
 }
 
 func (s *Store) committed(key []byte) ([]byte, error) {
-	if v, ok := s.recent[string(key)]; ok || s.disk == nil || string(key) < s.floor {
+	if v, ok := s.recent.getBytes(key); ok || s.disk == nil || string(key) < s.floor {
 		return v, nil
 	}
 	return s.disk.get(key)
@@ -240,19 +247,17 @@ func (s *Store) set(key string, value []byte) {
 	if s.isFloor(key) && value != nil {
 		s.floor = key
 	}
-	old, ok := s.recent[key]
+	old, ok := s.recent.set(key, value)
 	if !ok {
 		s.recentBytes += len(key) + entryOverhead
 	}
 	s.recentBytes += len(value) - len(old)
-	s.recent[key] = value
 	s.changes++
 }
 
 func (s *Store) forget(key string) {
-	if old, ok := s.recent[key]; ok {
+	if old, ok := s.recent.delete(key); ok {
 		s.recentBytes -= len(key) + len(old) + entryOverhead
-		delete(s.recent, key)
 	}
 }
 
@@ -266,7 +271,7 @@ func (s *Store) Advance(cp Checkpoint, settled bool) error {
 	case !settled && s.recentBytes >= d.memoryLimit:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err := d.spill(s.recent); err != nil {
+		if err := d.spill(s.recent.hash); err != nil {
 			return err
 		}
 		s.dropRecent()
@@ -281,12 +286,12 @@ func (s *Store) Advance(cp Checkpoint, settled bool) error {
 // save writes the committed state to disk. Readers go on meanwhile, since
 // recent hides the keys that change.
 func (s *Store) save() error {
-	if err := s.disk.save(s.recent, s.floor, s.checkpoint); err != nil {
+	if err := s.disk.save(s.recent.hash, s.floor, s.checkpoint); err != nil {
 		return err
 	}
 	// Keys that change again and again would only be read back from the disk. They stay
 	// for as long as their changes outnumber the entries that each save goes through.
-	if s.changes > len(s.recent) && s.recentBytes < s.disk.memoryLimit && len(s.disk.runs) == 0 {
+	if s.changes > len(s.recent.hash) && s.recentBytes < s.disk.memoryLimit && len(s.disk.runs) == 0 {
 		s.changes = 0
 		return nil
 	}
@@ -298,7 +303,7 @@ func (s *Store) save() error {
 }
 
 func (s *Store) dropRecent() {
-	clear(s.recent)
+	s.recent.clear()
 	s.recentBytes, s.changes, s.index = 0, 0, nil
 	s.version++
 }
@@ -329,7 +334,7 @@ func (s *Store) Close() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed, s.recent, s.index = true, nil, nil
+	s.closed, s.recent, s.index = true, entryMap{}, nil
 	if s.disk != nil {
 		err = errors.Join(err, s.disk.close())
 	}
@@ -357,7 +362,7 @@ func (s *Store) read(key []byte, uncommitted bool, onDisk []byte, version uint64
 		return s.writes[i].Value, nil
 	}
 	if onDisk != nil && version == s.version {
-		if _, newer := s.recent[string(key)]; !newer {
+		if _, newer := s.recent.getBytes(key); !newer {
 			return onDisk, nil
 		}
 	}

@@ -68,10 +68,13 @@ func contents(t *testing.T, s *Store, uncommitted bool) map[string]string {
 
 // Random work on a store must match the same on maps.
 func TestStoreAgainstModel(t *testing.T) {
-	for seed := range uint64(11) {
+	for seed := range uint64(13) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		path, onDisk := filepath.Join(t.TempDir(), "s.db"), seed > 0
+		path, onDisk := filepath.Join(t.TempDir(), "s.db"), seed > 0 && seed < 11
 		s := InMemory()
+		if seed >= 11 {
+			s = InMemoryQueue()
+		}
 		reopen := func() {
 			if onDisk {
 				check(t, s.Close())
@@ -155,8 +158,8 @@ func TestOnlyBusyKeysStayInMemoryAfterASave(t *testing.T) {
 		}
 		s.disk.saved = time.Time{}
 		check(t, s.Advance(Checkpoint{Offset: int64(i + 1)}, true))
-		if len(s.recent) != step.inMemory {
-			t.Errorf("after %q: %d keys are in memory, want %d", step.written, len(s.recent), step.inMemory)
+		if len(s.recent.hash) != step.inMemory {
+			t.Errorf("after %q: %d keys are in memory, want %d", step.written, len(s.recent.hash), step.inMemory)
 		}
 		// The file alone, as a crash would leave it, has everything.
 		file, err := os.ReadFile(path)

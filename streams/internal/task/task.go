@@ -147,6 +147,14 @@ func New(ctx context.Context, cfg *Config, sub *graph.Subtopology, partition int
 	return t
 }
 
+// MemoryStore returns an empty store in memory that suits spec.
+func MemoryStore(spec *graph.PlannedStore) *state.Store {
+	if spec.Queue {
+		return state.InMemoryQueue()
+	}
+	return state.InMemory()
+}
+
 // Ready reports whether there is a step to take.
 func (t *Task) Ready() bool {
 	if !t.retryAt.IsZero() {
