@@ -98,7 +98,7 @@ func TestNoAllocationWhenDstHasRoom(t *testing.T) {
 					plain, decompressErr = c.Decompress(plain[:0], packed)
 				}
 				testing.AllocsPerRun(2, roundTrip) // reach the steady state
-				allocs := testing.AllocsPerRun(10, roundTrip)
+				allocs := codectest.Allocations(10, roundTrip)
 				if err := errors.Join(compressErr, decompressErr); allocs != 0 || err != nil || !bytes.Equal(plain, src) {
 					t.Errorf("level option %d, %d bytes: %v allocations, error %v", i, size, allocs, err)
 				}

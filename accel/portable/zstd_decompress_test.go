@@ -34,7 +34,7 @@ func TestZstdDecompressionDoesNotAllocate(t *testing.T) {
 		frame, got := encoder.Append(nil, want), make([]byte, 0, size+64)
 		decompress := func() { got, _ = zstdDecompressor{}.Decompress(got[:0], frame, size) }
 		decompress() // tables are kept from their second use
-		if n := testing.AllocsPerRun(5, decompress); n != 0 || !bytes.Equal(got, want) {
+		if n := codectest.Allocations(5, decompress); n != 0 || !bytes.Equal(got, want) {
 			t.Errorf("%d bytes: got %d, with %v allocations", size, len(got), n)
 		}
 	}

@@ -20,7 +20,7 @@ func TestNoAllocations(t *testing.T) {
 			c := newCodec(t, typ)
 			for _, src := range [][]byte{sample(16 << 10), sample(3 * chunk)} {
 				var compressed, out []byte
-				allocs := testing.AllocsPerRun(100, func() {
+				allocs := codectest.Allocations(100, func() {
 					compressed, _ = c.Compress(compressed[:0], src)
 					out, _ = c.Decompress(out[:0], compressed)
 				})

@@ -252,7 +252,7 @@ func (s suite) testAllocations(t *testing.T) {
 		batches := codectest.Orders.Batches(1, 10, size)
 		c := train(t, s.subject(), 20, batches)
 		dst := make([]byte, 0, size/2+64) // room for the result, though not for the worst case
-		if n := testing.AllocsPerRun(50, func() { _, _ = c.Compress(dst, batches[0]) }); n != 0 {
+		if n := codectest.Allocations(50, func() { _, _ = c.Compress(dst, batches[0]) }); n != 0 {
 			t.Errorf("%v allocations for a batch of %d bytes", n, size)
 		}
 	}

@@ -36,7 +36,7 @@ func TestCacheIsBoundedAndNeverWrong(t *testing.T) {
 		var c decodeCache[uint32]
 		hits, turn := 0, 0
 		description := []byte("same head....")
-		allocations := testing.AllocsPerRun(1, func() { // counts its second run
+		allocations := codectest.Allocations(1, func() {
 			hits = 0
 			for range 100 * tt.tables {
 				turn++
@@ -84,7 +84,7 @@ func TestDecoderReusesTablesAndDoesNotAllocate(t *testing.T) {
 	decode()
 	decode()
 	d.weights.log, d.counts.log = 0, 0
-	if n := testing.AllocsPerRun(1, decode); n != 0 {
+	if n := codectest.Allocations(1, decode); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 	if d.weights.log != 0 || d.counts.log != 0 {

@@ -240,7 +240,7 @@ func TestEncoderDoesNotAllocate(t *testing.T) {
 		batch, dst := codectest.Text(1, size), make([]byte, 0, size/2)
 		for _, e := range []*Encoder{seededEncoder(1), new(Encoder)} {
 			encodedSize(e, slices.Repeat([][]byte{batch}, 100))
-			if n := testing.AllocsPerRun(20, func() { e.Append(dst, batch) }); n != 0 {
+			if n := codectest.Allocations(20, func() { e.Append(dst, batch) }); n != 0 {
 				t.Errorf("%v allocations for %d bytes", n, size)
 			}
 		}
