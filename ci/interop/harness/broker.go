@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,15 +37,46 @@ type Broker struct {
 
 	tb     testing.TB
 	dir    string
+	env    []string
 	cmd    *exec.Cmd
 	exited chan struct{}
+
+	controller *Broker // nil if the node is its own
+	fencings   int     // how many the controller had logged at the last kill
 }
 
 // StartBroker formats and starts a broker on free loopback ports.
 func StartBroker(tb testing.TB, cfg BrokerConfig) *Broker {
 	tb.Helper()
 	b := formatBroker(tb, cfg, freePorts(tb, 3))
-	b.Restart()
+	b.launch()
+	b.awaitReady()
+	return b
+}
+
+// StartBrokerAndController starts a broker whose controller is another process,
+// so that it can be killed with transactions open.
+//
+// A Kafka 4.4 broker that comes back before its controller has fenced it goes on
+// ending transactions, though it cannot reach itself to write their markers. Once
+// it is fenced, it takes the leaderless partitions for deleted and drops the
+// markers. Those transactions then hang for every client.
+func StartBrokerAndController(tb testing.TB) *Broker {
+	tb.Helper()
+	ports := freePorts(tb, 2)
+	voters := "controller.quorum.voters=2@127.0.0.1:" + ports[1]
+	controller := formatBroker(tb, BrokerConfig{Settings: []string{
+		voters, "process.roles=controller", "node.id=2", "listeners=CONTROLLER://127.0.0.1:" + ports[1],
+	}}, ports)
+	controller.env = []string{"JDK_JAVA_OPTIONS=-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info"}
+	controller.launch()
+	b := formatBroker(tb, BrokerConfig{Settings: []string{
+		voters, "process.roles=broker", "listeners=PLAINTEXT://127.0.0.1:" + ports[0],
+	}}, ports)
+	b.controller = controller
+	b.launch()
+	controller.awaitReady()
+	b.awaitReady()
 	return b
 }
 
@@ -113,6 +145,9 @@ func (b *Broker) Kill() {
 	if b.cmd == nil {
 		return
 	}
+	if b.controller != nil {
+		b.fencings = b.controller.countFencings()
+	}
 	_ = b.cmd.Process.Kill() // fails only if the broker has exited
 	<-b.exited
 	b.cmd = nil
@@ -123,9 +158,19 @@ func (b *Broker) Kill() {
 func (b *Broker) Restart() {
 	b.tb.Helper()
 	b.Kill()
+	if b.controller != nil {
+		Eventually(b.tb, "the controller", func(context.Context) error {
+			if b.controller.countFencings() == b.fencings {
+				return errors.New("it has not fenced the broker")
+			}
+			return nil
+		})
+	}
 	b.launch()
 	b.awaitReady()
 }
+
+func (b *Broker) countFencings() int { return bytes.Count(b.log(), []byte("Fencing broker")) }
 
 func (b *Broker) launch() {
 	b.tb.Helper()
@@ -164,7 +209,7 @@ func (b *Broker) awaitReady() {
 
 func (b *Broker) script(command string) *exec.Cmd {
 	cmd := kafkaScript(b.tb, command)
-	cmd.Env = append(os.Environ(), "KPRESS_KAFKA_DIR="+b.dir)
+	cmd.Env = slices.Concat(os.Environ(), b.env, []string{"KPRESS_KAFKA_DIR=" + b.dir})
 	return cmd
 }
 

@@ -81,20 +81,24 @@ func Topic(tb testing.TB, brokers []string, partitions int32, settings ...string
 	return topic
 }
 
-// Eventually calls try until it returns nil, and fails the test with its last
-// error after [Patience].
+// Eventually calls try until it returns nil. After [Patience] it fails the test
+// with the last error that running out of time did not cause.
 func Eventually(tb testing.TB, what string, try func(context.Context) error) {
 	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), Patience)
 	defer cancel()
+	var cause error
 	for {
 		err := try(ctx)
 		if err == nil {
 			return
 		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
 		select {
 		case <-ctx.Done():
-			tb.Fatalf("waiting for %s: %v", what, err)
+			tb.Fatalf("waiting for %s: %v", what, cause)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -112,9 +112,7 @@ func restores(t *testing.T, group []*process, marks map[*process]int) (lengths [
 // steady input and meet the same faults.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	// A lone Kafka 4.4 broker that times a transaction out in its first moments after
-	// a crash can lose the abort markers, and the transaction then hangs for any client.
-	broker := harness.StartBroker(t, harness.BrokerConfig{Settings: []string{"transaction.abort.timed.out.transaction.cleanup.interval.ms=5000"}})
+	broker := harness.StartBrokerAndController(t)
 	brokers, wordcount := broker.Brokers(), buildGo(t)
 	input := harness.Topic(t, brokers, partitions)
 	producer := harness.Client(t, brokers, kgo.DefaultProduceTopic(input), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
