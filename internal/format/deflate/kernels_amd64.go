@@ -54,6 +54,15 @@ func writeLiterals(w *bitWriter, c *base64Code, literals []byte) {
 	writeLiteralsGeneric(w, &c.table, literals)
 }
 
+func findAnchors(found *anchorList, span []byte, mask anchorMask) int {
+	pos, count := 0, 0
+	if whole := (len(span) - anchorSize) &^ 63; useAssembly && whole > 0 {
+		race.Read(span)
+		pos, count = whole, findAnchorsAVX2(found, span[:whole+1], mask)
+	}
+	return findAnchorsGeneric(found, count, span, pos, mask)
+}
+
 const (
 	// outputMargin is the room that inflateAVX2 needs after a match, for its wide copies.
 	outputMargin = 64
@@ -111,3 +120,9 @@ func writeTokensBMI2(out *outBuffer, t *table, tokens []token, pos int, bits uin
 //
 //go:noescape
 func writeLiteralsAVX2(out *outBuffer, c *base64Code, literals []byte, pos int, bits uint64, count uint) (newPos int, newBits uint64, newCount uint)
+
+// findAnchorsAVX2 finds the anchors at all positions of span but the last, which
+// are a positive multiple of 64 and at most anchorSpan.
+//
+//go:noescape
+func findAnchorsAVX2(found *anchorList, span []byte, mask anchorMask) (count int)

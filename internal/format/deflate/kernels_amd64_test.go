@@ -3,6 +3,7 @@
 package deflate
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -96,6 +97,26 @@ func TestLiteralWriterMatchesItsTwin(t *testing.T) {
 		}
 		for shift := range 32 {
 			run(src[shift:])
+		}
+	}
+}
+
+func TestAnchorFinderMatchesItsTwin(t *testing.T) {
+	needAssembly(t)
+	for _, mask := range []anchorMask{{0b111, 0}, {0x7f, 0}, {0xff, 0}, {0xf, 1}, {0xf, 0xf}} {
+		kernel := func(found *anchorList, _, span []byte) (int, int) {
+			count := findAnchors(found, span, mask)
+			clear(found[count:]) // the assembly may leave one more
+			return 0, count
+		}
+		twins := codectest.NewTwins(t, anchorSpan+anchorSize, kernel, withoutAssembly(kernel))
+		for size := range anchorSpan + anchorSize + 1 {
+			// The second is all anchors, and at the largest size fills the list.
+			for _, span := range [][]byte{codectest.Random(uint64(size), size), bytes.Repeat([]byte{anchorBits}, size)} {
+				if _, _, err := twins.Run(nil, 0, span); err != nil {
+					t.Fatalf("mask %b: %v", mask, err)
+				}
+			}
 		}
 	}
 }

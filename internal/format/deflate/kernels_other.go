@@ -22,3 +22,7 @@ func inflateFast(f *Inflater, d *decoding) { inflateGeneric(f, d) }
 func writeLiterals(w *bitWriter, c *base64Code, literals []byte) {
 	writeLiteralsGeneric(w, &c.table, literals)
 }
+
+func findAnchors(found *anchorList, span []byte, mask anchorMask) int {
+	return findAnchorsGeneric(found, 0, span, 0, mask)
+}

@@ -28,7 +28,9 @@ const zlibSizesFile = "testdata/zlib-sizes.json"
 func levelSamples() map[string][][]byte {
 	kinds := append(codectest.Kinds(),
 		codectest.Kind{Name: "sealed", Topic: sealed(codectest.Noise, 1000)},
-		codectest.Kind{Name: "sealed-base64", Topic: sealed(codectest.Base64, 1500)})
+		codectest.Kind{Name: "sealed-base64", Topic: sealed(codectest.Base64, 1500)},
+		codectest.Kind{Name: "resent", Topic: resent(codectest.Noise, 100, 5)},
+		codectest.Kind{Name: "resent-base64", Topic: resent(base64Line, 100, 5)})
 	samples := map[string][][]byte{}
 	for _, kind := range kinds {
 		for size, count := range map[int]int{60: 32, 200: 32, 520: 32, 1 << 10: 32, 4 << 10: 8, 16 << 10: 4, 200 << 10: 1} {

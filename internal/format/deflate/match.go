@@ -132,7 +132,8 @@ func scanGeneric(m *matcher, pos, end, count int) (newPos, newCount int) {
 		if m.load32(pos-distance) != uint32(v) {
 			n++
 			pos++
-			if run := pos - literals; run > skipAfter {
+			// As in the assembly, about four positions are searched for each skip.
+			if run := pos - literals; run > skipAfter && v&(3<<8) == 0 {
 				skip := byte(v) & 31
 				if run > leapAfter {
 					skip = byte(v)

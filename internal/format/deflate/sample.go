@@ -54,12 +54,10 @@ func judge(batch []byte, tolerance float32) verdict {
 	if len(batch) < shortestSampled || !sampleBytes(&counts, batch) {
 		return worthSearching
 	}
-	var samples, pairs, base64Bits uint64
-	code := &base64Table().code
-	for b, n := range &counts {
+	var samples, pairs uint64
+	for _, n := range &counts {
 		samples += uint64(n)
 		pairs += uint64(n) * uint64(n-1)
-		base64Bits += uint64(n) * uint64(code.LitLen[b].Len)
 	}
 	// Evenly spread bytes of this many values would be equal as often.
 	values := float32(samples*(samples-1)) / float32(pairs+1)
@@ -69,14 +67,26 @@ func judge(batch []byte, tolerance float32) verdict {
 	// The number of values understates the entropy, but is quicker to find.
 	gain := tolerance + header
 	if values*(1+gain*math.Ln2) >= 256 || values >= 100 && entropyOf(&counts, samples) >= 8-gain {
+		if anchorsRepeat(batch, noiseRandomBits) {
+			return worthSearching
+		}
 		return noise
 	}
 	// The base64 code has a header too, of half that size.
 	if len(batch) >= shortBatch && values*(1+header/4) >= leastBase64Values &&
-		float32(base64Bits) <= (maxBase64Bits+header/2)*float32(samples) {
+		float32(base64Bits(&counts)) <= (maxBase64Bits+header/2)*float32(samples) && !anchorsRepeat(batch, base64RandomBits) {
 		return base64Noise
 	}
 	return worthSearching
+}
+
+// base64Bits returns what the base64 code would spend on the counted bytes.
+func base64Bits(counts *[256]uint32) (bits uint64) {
+	code := &base64Table().code
+	for b, n := range counts {
+		bits += uint64(n) * uint64(code.LitLen[b].Len)
+	}
+	return bits
 }
 
 // entropyOf returns the bits a byte that an ideal code would spend on the data
@@ -91,7 +101,7 @@ func entropyOf(counts *[256]uint32, samples uint64) float32 {
 // Shorter repeats, as in Kafka's framing, save next to nothing.
 //
 // The positions are close enough to find a header that is 3% of each record. The
-// data decide the steps, so that a long repeat soon falls into step with its original.
+// data decide the steps, so that they cannot keep missing it in records of one size.
 func sampleBytes(counts *[256]uint32, batch []byte) bool {
 	spread := 256
 	switch {
@@ -130,13 +140,13 @@ func sampleBytes(counts *[256]uint32, batch []byte) bool {
 func sampleKinds(batch []byte) (text, base64 bool) {
 	samples := min(len(batch), 64+len(batch)/1024, 1024)
 	code := &base64Table().code
-	printable, base64Bits := 0, 0
+	printable, bits := 0, 0
 	for i := range uint32(samples) {
 		// Steps of the golden ratio spread evenly, whatever the size of the records.
 		b := batch[uint64(i*goldenRatio)*uint64(len(batch))>>32]
 		printable += (int(b-' ') - ('~' - ' ' + 1)) >> 8 & 1
-		base64Bits += int(code.LitLen[b].Len)
+		bits += int(code.LitLen[b].Len)
 	}
 	// A quarter leaves room for Kafka's framing around short lines of text.
-	return 4*printable >= 3*samples, 2*base64Bits <= 13*samples
+	return 4*printable >= 3*samples, 2*bits <= 13*samples
 }

@@ -1,6 +1,7 @@
 package deflate
 
 import (
+	"encoding/base64"
 	"math/rand/v2"
 	"testing"
 
@@ -12,6 +13,42 @@ func sealed(payload codectest.Topic, size int) codectest.Topic {
 	return func(batch []byte, r *rand.Rand) []byte {
 		batch = append(batch, `{"key":"orders-2025","cipher":"AES-256-GCM","version":3}`...)
 		return append(batch, payload.Bytes(r.Uint64(), size+r.IntN(50))...)
+	}
+}
+
+// resent returns a topic of payloads of one size, of which one in every so many comes twice.
+func resent(payload codectest.Topic, size, every int) codectest.Topic {
+	return func(batch []byte, r *rand.Rand) []byte {
+		record := payload.Bytes(r.Uint64(), size)
+		if r.IntN(every) == 0 {
+			batch = append(batch, record...)
+		}
+		return append(batch, record...)
+	}
+}
+
+// base64Line is base64 with no line ends, which would be a pattern of their own.
+var base64Line codectest.Topic = func(batch []byte, r *rand.Rand) []byte {
+	return base64.StdEncoding.AppendEncode(batch, codectest.Noise.Bytes(r.Uint64(), 96))
+}
+
+func TestNoiseThatRepeatsIsSearched(t *testing.T) {
+	shapes := []struct{ record, batch, count int }{
+		{200, 400, 300}, {100, 1000, 300}, {500, 1000, 300}, {1030, 2060, 300},
+		{100, 16_000, 50}, {8000, 16_000, 50}, {100, 500_000, 2},
+	}
+	for name, payload := range map[string]codectest.Topic{"noise": codectest.Noise, "base64": base64Line} {
+		for _, shape := range shapes {
+			batches := resent(payload, shape.record, 1).Batches(1, shape.count, shape.batch)
+			eachKernel(func(kernel string) {
+				for i, batch := range batches {
+					if NeedsNoSearch(batch) {
+						t.Errorf("%s: batch %d of %s %+v goes unsearched, though half of it repeats", kernel, i, name, shape)
+						return
+					}
+				}
+			})
+		}
 	}
 }
 
