@@ -214,13 +214,19 @@ extendMore:
 	VMOVDQU   (R9), Y0
 	VPCMPEQB  (R9)(R8*1), Y0, Y0
 	VPMOVMSKB Y0, R12
-	INCQ      R12
-	TZCNTQ    R12, R12
-	ADDQ      R12, R9
-	ADDQ      R12, DI
-	CMPL      R12, $0x20
-	JEQ       extendMore
-	JMP       measured
+	INCL      R12
+	JNE       extendLast
+
+	// A fixed stride lets the next turn start before this one's compare ends.
+	ADDQ $0x20, R9
+	ADDQ $0x20, DI
+	JMP  extendMore
+
+extendLast:
+	TZCNTL R12, R12
+	ADDQ   R12, R9
+	ADDQ   R12, DI
+	JMP    measured
 
 pastEnd:
 	MOVQ CX, DI

@@ -174,12 +174,18 @@ extendMore:
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(DI*1), Y0, Y0
 	VPMOVMSKB Y0, R10
-	INCQ      R10
-	TZCNTQ    R10, R10
-	ADDQ      R10, R8
-	ADDQ      R10, SI
-	CMPL      R10, $0x20
-	JEQ       extendMore
+	INCL      R10
+	JNE       extendLast
+
+	// A fixed stride lets the next turn start before this one's compare ends.
+	ADDQ $0x20, R8
+	ADDQ $0x20, SI
+	JMP  extendMore
+
+extendLast:
+	TZCNTL R10, R10
+	ADDQ   R10, R8
+	ADDQ   R10, SI
 
 extended:
 	CMPQ SI, last+24(FP)
@@ -412,12 +418,18 @@ extendMore:
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(DI*1), Y0, Y0
 	VPMOVMSKB Y0, R10
-	INCQ      R10
-	TZCNTQ    R10, R10
-	ADDQ      R10, R8
-	ADDQ      R10, SI
-	CMPL      R10, $0x20
-	JEQ       extendMore
+	INCL      R10
+	JNE       extendLast
+
+	// A fixed stride lets the next turn start before this one's compare ends.
+	ADDQ $0x20, R8
+	ADDQ $0x20, SI
+	JMP  extendMore
+
+extendLast:
+	TZCNTL R10, R10
+	ADDQ   R10, R8
+	ADDQ   R10, SI
 
 extended:
 	CMPQ SI, last+24(FP)

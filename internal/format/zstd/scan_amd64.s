@@ -216,13 +216,19 @@ extendMore:
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(SI*1), Y0, Y0
 	VPMOVMSKB Y0, R11
-	INCQ      R11
-	TZCNTQ    R11, R11
-	ADDQ      R11, R8
-	ADDQ      R11, DI
-	CMPL      R11, $0x20
-	JEQ       extendMore
-	JMP       measured
+	INCL      R11
+	JNE       extendLast
+
+	// A fixed stride lets the next turn start before this one's compare ends.
+	ADDQ $0x20, R8
+	ADDQ $0x20, DI
+	JMP  extendMore
+
+extendLast:
+	TZCNTL R11, R11
+	ADDQ   R11, R8
+	ADDQ   R11, DI
+	JMP    measured
 
 pastEnd:
 	MOVQ end+40(FP), DI
@@ -454,13 +460,19 @@ extendMore:
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(SI*1), Y0, Y0
 	VPMOVMSKB Y0, R11
-	INCQ      R11
-	TZCNTQ    R11, R11
-	ADDQ      R11, R8
-	ADDQ      R11, DI
-	CMPL      R11, $0x20
-	JEQ       extendMore
-	JMP       measured
+	INCL      R11
+	JNE       extendLast
+
+	// A fixed stride lets the next turn start before this one's compare ends.
+	ADDQ $0x20, R8
+	ADDQ $0x20, DI
+	JMP  extendMore
+
+extendLast:
+	TZCNTL R11, R11
+	ADDQ   R11, R8
+	ADDQ   R11, DI
+	JMP    measured
 
 pastEnd:
 	MOVQ end+40(FP), DI

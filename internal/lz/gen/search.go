@@ -223,12 +223,17 @@ func (s *search) extend(limit operand.Op, record bool, measured label) {
 	bytes := s.YMM()
 	s.VMOVDQU(at(s.here, 0), bytes)
 	n := s.equalBytes(bytes, indexed(at(s.here, 0), s.latest, 1))
-	s.INCQ(n)
-	s.TZCNTQ(n, n)
+	s.INCL(n.As32())
+	s.JNE(label("extendLast"))
+	s.Comment("A fixed stride lets the next turn start before this one's compare ends.")
+	s.ADDQ(imm(spanWidth), s.here)
+	s.ADDQ(imm(spanWidth), s.pos)
+	s.JMP(label("extendMore"))
+
+	s.Label("extendLast")
+	s.TZCNTL(n.As32(), n.As32())
 	s.ADDQ(n, s.here)
 	s.ADDQ(n, s.pos)
-	s.CMPL(n.As32(), imm(spanWidth))
-	s.JEQ(label("extendMore"))
 	s.JMP(measured)
 }
 
