@@ -22,16 +22,16 @@ const (
 // The counts must add up to less than 1<<32 - 1.
 func CodeLengths(lengths []uint8, counts []uint32, limit int) {
 	// Clearing the larger arrays would be much of a small alphabet's cost.
-	if len(counts) < smallAlphabet {
+	if len(counts)+2 <= smallAlphabet {
 		var found, sorted [smallAlphabet]leaf
 		codeLengths(lengths, counts, limit, found[:], sorted[:])
 	} else {
-		var found, sorted [maxSymbols + 1]leaf
+		var found, sorted [maxSymbols + 2]leaf
 		codeLengths(lengths, counts, limit, found[:], sorted[:])
 	}
 }
 
-// codeLengths works in found and sorted, which are longer than counts.
+// codeLengths works in found and sorted, which are two longer than counts.
 func codeLengths(lengths []uint8, counts []uint32, limit int, found, sorted []leaf) {
 	n := 0
 	for sym, count := range counts {
@@ -46,7 +46,7 @@ func codeLengths(lengths []uint8, counts []uint32, limit int, found, sorted []le
 		}
 	}
 	sortLeaves(sorted[:n], found[:n])
-	perLength := leavesPerDepth(sorted[:n+1], found[:n], limit)
+	perLength := leavesPerDepth(sorted[:n+2], found[:n], limit)
 
 	clear(lengths)
 	leaves := sorted[:n]
@@ -96,26 +96,24 @@ func sortLeaves(sorted, leaves []leaf) {
 }
 
 // leavesPerDepth returns how many leaves a Huffman tree has at each depth, down
-// to limit. leaves is in order, with a spare element at its end, and nodes is
+// to limit. leaves is in order, with two spare elements at its end, and nodes is
 // scratch space for as many as there are leaves.
 func leavesPerDepth(leaves, nodes []leaf, limit int) (perDepth [maxCodeLength + 2]int) {
 	// Inner nodes are made in order of weight, so they form a second sorted queue
-	// beside the leaves. Each queue ends with a weight that is never taken. In
+	// beside the leaves. Each queue ends with two weights that are never taken. In
 	// place of a symbol, a node holds how many nodes were taken before it was made.
 	const never = math.MaxUint32 << symbolBits
 	n := len(nodes)
-	leaves[n] = never
+	leaves[n], leaves[n+1] = never, never
 	var next, node int
 	for parent := range n - 1 {
-		nodes[parent] = never
-		taken := leaf(node)
-		a, b := leaves[next]>>symbolBits, nodes[node]>>symbolBits
-		isNode := int((b - a) >> 63)
-		next, node = next+1-isNode, node+isNode
-		c, d := leaves[next]>>symbolBits, nodes[node]>>symbolBits
-		isNode = int((d - c) >> 63)
-		next, node = next+1-isNode, node+isNode
-		nodes[parent] = (min(a, b)+min(c, d))<<symbolBits | taken
+		nodes[parent], nodes[parent+1] = never, never
+		// Both children are picked at once, so that the second need not wait for the first.
+		leaf1, leaf2 := leaves[next]>>symbolBits, leaves[next+1]>>symbolBits
+		node1, node2 := nodes[node]>>symbolBits, nodes[node+1]>>symbolBits
+		nodes[parent] = (min(leaf1, node2)+min(leaf2, node1))<<symbolBits | leaf(node)
+		nodesTaken := int((node2-leaf1)>>63 + (node1-leaf2)>>63)
+		next, node = next+2-nodesTaken, node+nodesTaken
 	}
 
 	// The inner nodes of one depth lie side by side, and their children just

@@ -132,16 +132,16 @@ skip:
 	JMP       search
 
 match:
-	LZCNTQ R13, R12
-	ADDQ   $0x3f, R9
-	SUBQ   R12, R9
-	TZCNTQ R13, R13
-	LEAQ   -4(DI)(R13*1), R14
-	ADDQ   $0x3b, DI
-	SUBQ   R12, DI
+	TZCNTQ R13, R12
+	LEAQ   -4(DI)(R12*1), R14
 	MOVQ   R11, R8
-	CMPL   R12, $0x1f
-	JEQ    extend
+	BTQ    $0x20, R13
+	JCS    extend
+	LZCNTQ R13, R11
+	ADDQ   $0x3f, R9
+	SUBQ   R11, R9
+	ADDQ   $0x3b, DI
+	SUBQ   R11, DI
 
 measured:
 	CMPQ DI, CX
@@ -150,20 +150,20 @@ measured:
 lookBack:
 	// The match may have begun among the latest literals, though not before the batch.
 	LEAQ    (R14)(R8*1), R11
-	MOVQ    matcher_window-8(AX)(R14*1), R12
-	XORQ    matcher_window-8(AX)(R11*1), R12
-	LZCNTQ  R12, R12
-	SHRQ    $0x03, R12
+	MOVQ    matcher_window-8(AX)(R14*1), R13
+	XORQ    matcher_window-8(AX)(R11*1), R13
+	LZCNTQ  R13, R13
+	SHRQ    $0x03, R13
 	SUBQ    matcher_floor+0(AX), R11
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
+	CMPQ    R13, R11
+	CMOVQGT R11, R13
 	MOVQ    R14, R11
 	SUBQ    R10, R11
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	SUBQ    R12, R14
-	SUBQ    R12, R13
-	LEAQ    (DX)(R13*4), DX
+	CMPQ    R13, R11
+	CMOVQGT R11, R13
+	SUBQ    R13, R14
+	SUBQ    R13, R12
+	LEAQ    (DX)(R12*4), DX
 	MOVQ    DI, R10
 	SUBQ    R14, R10
 	CMPQ    R10, $(const_maxMatch)
@@ -202,31 +202,28 @@ extend:
 	LEAQ    const_maxMatch+0(R14), R11
 	CMPQ    R11, CX
 	CMOVQGT CX, R11
+	SUBQ    $0x04, DI
 
 extendMore:
+	// A fixed stride lets a turn start before the compare of the one before ends.
+	ADDQ      $0x20, R9
+	ADDQ      $0x20, DI
 	CMPQ      DI, R11
 	JGE       measured
-	MOVQ      -8(R9), R12
-	IMULQ     BX, R12
-	SHRXQ     SI, R12, R12
+	MOVQ      -8(R9), R13
+	IMULQ     BX, R13
+	SHRXQ     SI, R13, R13
 	LEAQ      -8(DI), R15
-	MOVW      R15, matcher_seen+0(AX)(R12*2)
+	MOVW      R15, matcher_seen+0(AX)(R13*2)
 	VMOVDQU   (R9), Y0
 	VPCMPEQB  (R9)(R8*1), Y0, Y0
-	VPMOVMSKB Y0, R12
-	INCL      R12
-	JNE       extendLast
-
-	// A fixed stride lets the next turn start before this one's compare ends.
-	ADDQ $0x20, R9
-	ADDQ $0x20, DI
-	JMP  extendMore
-
-extendLast:
-	TZCNTL R12, R12
-	ADDQ   R12, R9
-	ADDQ   R12, DI
-	JMP    measured
+	VPMOVMSKB Y0, R13
+	INCL      R13
+	JEQ       extendMore
+	TZCNTL    R13, R13
+	ADDQ      R13, R9
+	ADDQ      R13, DI
+	JMP       measured
 
 pastEnd:
 	MOVQ CX, DI

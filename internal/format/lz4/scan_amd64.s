@@ -105,56 +105,56 @@ leap:
 	JMP  search
 
 match:
-	LZCNTQ R12, R11
-	ADDQ   $0x3f, R8
-	SUBQ   R11, R8
 	TZCNTQ R12, DI
-	LEAQ   -4(SI)(DI*1), R12
-	ADDQ   $0x3b, SI
-	SUBQ   R11, SI
+	LEAQ   -4(SI)(DI*1), R11
 	MOVQ   R10, DI
-	CMPL   R11, $0x1f
-	JEQ    extend
+	BTQ    $0x20, R12
+	JCS    extend
+	LZCNTQ R12, R10
+	ADDQ   $0x3f, R8
+	SUBQ   R10, R8
+	ADDQ   $0x3b, SI
+	SUBQ   R10, SI
 
 measured:
 	MOVQ    -2(R8), R10
 	IMULQ   matcher_multiplier+0(AX), R10
 	SHRXQ   BX, R10, R10
-	LEAQ    -2(SI), R11
-	MOVW    R11, matcher_table+0(AX)(R10*2)
-	LEAQ    (R12)(DI*1), R10
-	MOVQ    -8(DX)(R12*1), R11
-	XORQ    -8(DX)(R10*1), R11
-	LZCNTQ  R11, R11
-	SHRQ    $0x03, R11
-	SUBQ    R11, R12
-	CMPQ    R12, R9
-	CMOVQLT R9, R12
+	LEAQ    -2(SI), R12
+	MOVW    R12, matcher_table+0(AX)(R10*2)
+	LEAQ    (R11)(DI*1), R10
+	MOVQ    -8(DX)(R11*1), R12
+	XORQ    -8(DX)(R10*1), R12
+	LZCNTQ  R12, R12
+	SHRQ    $0x03, R12
+	SUBQ    R12, R11
+	CMPQ    R11, R9
+	CMOVQLT R9, R11
 	LEAQ    -const_minMatch+0(SI), R10
-	SUBQ    R12, R10
-	SUBQ    R9, R12
+	SUBQ    R11, R10
+	SUBQ    R9, R11
 
 	// Write the token, and one byte more of each length in case it is needed.
-	MOVL    $0x0000000f, R11
-	CMPQ    R11, R12
-	CMOVQGT R12, R11
+	MOVL    $0x0000000f, R12
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
 	MOVL    $0x0000000f, R13
 	CMPQ    R13, R10
 	CMOVQGT R10, R13
-	SHLL    $0x04, R11
-	ORL     R13, R11
-	MOVB    R11, (CX)
-	CMPQ    R12, $0x20
+	SHLL    $0x04, R12
+	ORL     R13, R12
+	MOVB    R12, (CX)
+	CMPQ    R11, $0x20
 	JHI     manyLiterals
-	LEAQ    -15(R12), R11
-	MOVB    R11, 1(CX)
-	CMPQ    R12, $0x0f
+	LEAQ    -15(R11), R12
+	MOVB    R12, 1(CX)
+	CMPQ    R11, $0x0f
 	SBBQ    $-2, CX
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU Y0, (CX)
 
 offset:
-	ADDQ R12, CX
+	ADDQ R11, CX
 	MOVQ SI, R9
 	MOVQ DI, R11
 	NEGL R11
@@ -168,53 +168,51 @@ offset:
 	JMP  search
 
 extend:
+	SUBQ $0x04, SI
+
 extendMore:
+	// A fixed stride lets a turn start before the compare of the one before ends.
+	ADDQ      $0x20, R8
+	ADDQ      $0x20, SI
 	CMPQ      SI, last+24(FP)
 	JGE       extended
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(DI*1), Y0, Y0
 	VPMOVMSKB Y0, R10
 	INCL      R10
-	JNE       extendLast
-
-	// A fixed stride lets the next turn start before this one's compare ends.
-	ADDQ $0x20, R8
-	ADDQ $0x20, SI
-	JMP  extendMore
-
-extendLast:
-	TZCNTL R10, R10
-	ADDQ   R10, R8
-	ADDQ   R10, SI
+	JEQ       extendMore
+	TZCNTL    R10, R10
+	ADDQ      R10, R8
+	ADDQ      R10, SI
 
 extended:
 	CMPQ SI, last+24(FP)
 	JLT  measured
 
 	// Leave a match that may go on past last to Go.
-	MOVQ R12, SI
+	MOVQ R11, SI
 	JMP  done
 
 manyLiterals:
-	MOVQ R12, R11
+	MOVQ R11, R12
 	ADDQ $0x01, CX
-	SUBQ $0x0f, R11
+	SUBQ $0x0f, R12
 
 literalCount:
 	MOVB $0xff, (CX)
 	INCQ CX
-	SUBQ $+255, R11
+	SUBQ $+255, R12
 	JCC  literalCount
-	DECL R11
-	MOVB R11, -1(CX)
-	XORL R11, R11
+	DECL R12
+	MOVB R12, -1(CX)
+	XORL R12, R12
 	ADDQ DX, R9
 
 copyLiterals:
-	VMOVDQU (R9)(R11*1), Y0
-	VMOVDQU Y0, (CX)(R11*1)
-	ADDQ    $0x20, R11
-	CMPQ    R11, R12
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (CX)(R12*1)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R11
 	JCS     copyLiterals
 	JMP     offset
 
@@ -349,56 +347,56 @@ match:
 	// An offset has 16 bits, so a whole window back is one byte too far.
 	CMPQ   R10, $(-const_window)
 	JEQ    tooFar
-	LZCNTQ R12, R11
-	ADDQ   $0x3f, R8
-	SUBQ   R11, R8
 	TZCNTQ R12, DI
-	LEAQ   -4(SI)(DI*1), R12
-	ADDQ   $0x3b, SI
-	SUBQ   R11, SI
+	LEAQ   -4(SI)(DI*1), R11
 	MOVQ   R10, DI
-	CMPL   R11, $0x1f
-	JEQ    extend
+	BTQ    $0x20, R12
+	JCS    extend
+	LZCNTQ R12, R10
+	ADDQ   $0x3f, R8
+	SUBQ   R10, R8
+	ADDQ   $0x3b, SI
+	SUBQ   R10, SI
 
 measured:
 	MOVQ    -2(R8), R10
 	IMULQ   matcher_multiplier+0(AX), R10
 	SHRXQ   BX, R10, R10
-	LEAQ    -2(SI), R11
-	MOVW    R11, matcher_table+0(AX)(R10*2)
-	LEAQ    (R12)(DI*1), R10
-	MOVQ    -8(DX)(R12*1), R11
-	XORQ    -8(DX)(R10*1), R11
-	LZCNTQ  R11, R11
-	SHRQ    $0x03, R11
-	SUBQ    R11, R12
-	CMPQ    R12, R9
-	CMOVQLT R9, R12
+	LEAQ    -2(SI), R12
+	MOVW    R12, matcher_table+0(AX)(R10*2)
+	LEAQ    (R11)(DI*1), R10
+	MOVQ    -8(DX)(R11*1), R12
+	XORQ    -8(DX)(R10*1), R12
+	LZCNTQ  R12, R12
+	SHRQ    $0x03, R12
+	SUBQ    R12, R11
+	CMPQ    R11, R9
+	CMOVQLT R9, R11
 	LEAQ    -const_minMatch+0(SI), R10
-	SUBQ    R12, R10
-	SUBQ    R9, R12
+	SUBQ    R11, R10
+	SUBQ    R9, R11
 
 	// Write the token, and one byte more of each length in case it is needed.
-	MOVL    $0x0000000f, R11
-	CMPQ    R11, R12
-	CMOVQGT R12, R11
+	MOVL    $0x0000000f, R12
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
 	MOVL    $0x0000000f, R13
 	CMPQ    R13, R10
 	CMOVQGT R10, R13
-	SHLL    $0x04, R11
-	ORL     R13, R11
-	MOVB    R11, (CX)
-	CMPQ    R12, $0x20
+	SHLL    $0x04, R12
+	ORL     R13, R12
+	MOVB    R12, (CX)
+	CMPQ    R11, $0x20
 	JHI     manyLiterals
-	LEAQ    -15(R12), R11
-	MOVB    R11, 1(CX)
-	CMPQ    R12, $0x0f
+	LEAQ    -15(R11), R12
+	MOVB    R12, 1(CX)
+	CMPQ    R11, $0x0f
 	SBBQ    $-2, CX
 	VMOVDQU (DX)(R9*1), Y0
 	VMOVDQU Y0, (CX)
 
 offset:
-	ADDQ R12, CX
+	ADDQ R11, CX
 	MOVQ SI, R9
 	MOVQ DI, R11
 	NEGL R11
@@ -412,53 +410,51 @@ offset:
 	JMP  search
 
 extend:
+	SUBQ $0x04, SI
+
 extendMore:
+	// A fixed stride lets a turn start before the compare of the one before ends.
+	ADDQ      $0x20, R8
+	ADDQ      $0x20, SI
 	CMPQ      SI, last+24(FP)
 	JGE       extended
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(DI*1), Y0, Y0
 	VPMOVMSKB Y0, R10
 	INCL      R10
-	JNE       extendLast
-
-	// A fixed stride lets the next turn start before this one's compare ends.
-	ADDQ $0x20, R8
-	ADDQ $0x20, SI
-	JMP  extendMore
-
-extendLast:
-	TZCNTL R10, R10
-	ADDQ   R10, R8
-	ADDQ   R10, SI
+	JEQ       extendMore
+	TZCNTL    R10, R10
+	ADDQ      R10, R8
+	ADDQ      R10, SI
 
 extended:
 	CMPQ SI, last+24(FP)
 	JLT  measured
 
 	// Leave a match that may go on past last to Go.
-	MOVQ R12, SI
+	MOVQ R11, SI
 	JMP  done
 
 manyLiterals:
-	MOVQ R12, R11
+	MOVQ R11, R12
 	ADDQ $0x01, CX
-	SUBQ $0x0f, R11
+	SUBQ $0x0f, R12
 
 literalCount:
 	MOVB $0xff, (CX)
 	INCQ CX
-	SUBQ $+255, R11
+	SUBQ $+255, R12
 	JCC  literalCount
-	DECL R11
-	MOVB R11, -1(CX)
-	XORL R11, R11
+	DECL R12
+	MOVB R12, -1(CX)
+	XORL R12, R12
 	ADDQ DX, R9
 
 copyLiterals:
-	VMOVDQU (R9)(R11*1), Y0
-	VMOVDQU Y0, (CX)(R11*1)
-	ADDQ    $0x20, R11
-	CMPQ    R11, R12
+	VMOVDQU (R9)(R12*1), Y0
+	VMOVDQU Y0, (CX)(R12*1)
+	ADDQ    $0x20, R12
+	CMPQ    R12, R11
 	JCS     copyLiterals
 	JMP     offset
 

@@ -129,71 +129,71 @@ skip:
 	JMP     search
 
 match:
-	LZCNTQ R14, R11
-	ADDQ   $0x3f, R8
-	SUBQ   R11, R8
 	TZCNTQ R14, SI
-	LEAQ   -4(DI)(SI*1), R12
-	ADDQ   $0x3b, DI
-	SUBQ   R11, DI
+	LEAQ   -4(DI)(SI*1), R11
 	MOVQ   R13, SI
-	CMPL   R11, $0x1f
-	JEQ    extend
+	BTQ    $0x20, R14
+	JCS    extend
+	LZCNTQ R14, R12
+	ADDQ   $0x3f, R8
+	SUBQ   R12, R8
+	ADDQ   $0x3b, DI
+	SUBQ   R12, DI
 
 measured:
 	CMPQ DI, end+40(FP)
 	JGT  pastEnd
 
 lookBack:
-	LEAQ    (R12)(SI*1), R11
-	MOVQ    -8(DX)(R12*1), R13
-	XORQ    -8(DX)(R11*1), R13
+	LEAQ    (R11)(SI*1), R12
+	MOVQ    -8(DX)(R11*1), R13
+	XORQ    -8(DX)(R12*1), R13
 	LZCNTQ  R13, R13
 	SHRQ    $0x03, R13
-	SUBQ    R13, R12
-	CMPQ    R12, CX
-	CMOVQLT CX, R12
-	MOVQ    R12, R11
-	SUBQ    CX, R11
-	MOVW    R11, sequence_literals+0(R9)
+	SUBQ    R13, R11
+	CMPQ    R11, CX
+	CMOVQLT CX, R11
+	MOVQ    R11, R12
+	SUBQ    CX, R12
+	MOVW    R12, sequence_literals+0(R9)
 	MOVQ    DI, CX
 	MOVQ    DI, R13
-	SUBQ    R12, R13
+	SUBQ    R11, R13
 	SUBQ    R13, R10
 	SUBQ    $0x03, R13
 	MOVW    R13, sequence_length+0(R9)
-	MOVQ    matcher_streak+0(AX), R12
-	LEAQ    1(R12)(R12*1), R12
-	ANDQ    $0x1f, R12
+	MOVQ    matcher_streak+0(AX), R11
+	LEAQ    1(R11)(R11*1), R11
+	ANDQ    $0x1f, R11
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	ADDL    SI, R13
 	MOVL    $0x00000000, R13
-	CMOVLNE R13, R12
-	MOVQ    R12, matcher_streak+0(AX)
-	MOVQ    SI, R12
-	NEGQ    R12
-	LEAL    const_repeatCodes+0(R12), R13
+	CMOVLNE R13, R11
+	MOVQ    R11, matcher_streak+0(AX)
+	MOVQ    SI, R11
+	NEGQ    R11
+	LEAL    const_repeatCodes+0(R11), R13
 
 	// After no literals, the first repeat has no code, and the others move up.
 	MOVL    $0x00000003, R14
-	CMPL    R11, $0x01
-	CMOVLCC matcher_parse+parse_repeats+0(AX), R11
+	CMPL    R12, $0x01
+	CMOVLCC matcher_parse+parse_repeats+0(AX), R12
 	SBBL    $0x00, R14
-	CMPL    R12, matcher_parse+parse_repeats+8(AX)
+	CMPL    R11, matcher_parse+parse_repeats+8(AX)
 	CMOVLEQ R14, R13
 	DECL    R14
 	MOVL    matcher_parse+parse_repeats+4(AX), R15
-	CMPL    R12, R15
+	CMPL    R11, R15
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	DECL    R14
-	CMPL    R12, R11
+	CMPL    R11, R12
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	MOVL    R13, sequence_offset+0(R9)
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	CMOVLEQ matcher_parse+parse_repeats+4(AX), R13
-	MOVL    R12, matcher_parse+parse_repeats+0(AX)
+	MOVL    R11, matcher_parse+parse_repeats+0(AX)
 	MOVL    R13, matcher_parse+parse_repeats+4(AX)
 	MOVL    R15, matcher_parse+parse_repeats+8(AX)
 	ADDQ    $(sequence__size), R9
@@ -205,30 +205,28 @@ lookBack:
 	JMP     search
 
 extend:
+	SUBQ $0x04, DI
+
 extendMore:
+	// A fixed stride lets a turn start before the compare of the one before ends.
+	ADDQ      $0x20, R8
+	ADDQ      $0x20, DI
 	CMPQ      DI, last+32(FP)
 	JGE       measured
-	MOVQ      -8(R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
+	MOVQ      -8(R8), R12
+	IMULQ     matcher_multiplier+0(AX), R12
+	SHRXQ     BX, R12, R12
 	LEAQ      -8(DI), R13
-	MOVW      R13, matcher_narrow+0(AX)(R11*2)
+	MOVW      R13, matcher_narrow+0(AX)(R12*2)
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(SI*1), Y0, Y0
-	VPMOVMSKB Y0, R11
-	INCL      R11
-	JNE       extendLast
-
-	// A fixed stride lets the next turn start before this one's compare ends.
-	ADDQ $0x20, R8
-	ADDQ $0x20, DI
-	JMP  extendMore
-
-extendLast:
-	TZCNTL R11, R11
-	ADDQ   R11, R8
-	ADDQ   R11, DI
-	JMP    measured
+	VPMOVMSKB Y0, R12
+	INCL      R12
+	JEQ       extendMore
+	TZCNTL    R12, R12
+	ADDQ      R12, R8
+	ADDQ      R12, DI
+	JMP       measured
 
 pastEnd:
 	MOVQ end+40(FP), DI
@@ -373,71 +371,71 @@ skip:
 	JMP     search
 
 match:
-	LZCNTQ R14, R11
-	ADDQ   $0x3f, R8
-	SUBQ   R11, R8
 	TZCNTQ R14, SI
-	LEAQ   -4(DI)(SI*1), R12
-	ADDQ   $0x3b, DI
-	SUBQ   R11, DI
+	LEAQ   -4(DI)(SI*1), R11
 	MOVQ   R13, SI
-	CMPL   R11, $0x1f
-	JEQ    extend
+	BTQ    $0x20, R14
+	JCS    extend
+	LZCNTQ R14, R12
+	ADDQ   $0x3f, R8
+	SUBQ   R12, R8
+	ADDQ   $0x3b, DI
+	SUBQ   R12, DI
 
 measured:
 	CMPQ DI, end+40(FP)
 	JGT  pastEnd
 
 lookBack:
-	LEAQ    (R12)(SI*1), R11
-	MOVQ    -8(DX)(R12*1), R13
-	XORQ    -8(DX)(R11*1), R13
+	LEAQ    (R11)(SI*1), R12
+	MOVQ    -8(DX)(R11*1), R13
+	XORQ    -8(DX)(R12*1), R13
 	LZCNTQ  R13, R13
 	SHRQ    $0x03, R13
-	SUBQ    R13, R12
-	CMPQ    R12, CX
-	CMOVQLT CX, R12
-	MOVQ    R12, R11
-	SUBQ    CX, R11
-	MOVW    R11, sequence_literals+0(R9)
+	SUBQ    R13, R11
+	CMPQ    R11, CX
+	CMOVQLT CX, R11
+	MOVQ    R11, R12
+	SUBQ    CX, R12
+	MOVW    R12, sequence_literals+0(R9)
 	MOVQ    DI, CX
 	MOVQ    DI, R13
-	SUBQ    R12, R13
+	SUBQ    R11, R13
 	SUBQ    R13, R10
 	SUBQ    $0x03, R13
 	MOVW    R13, sequence_length+0(R9)
-	MOVQ    matcher_streak+0(AX), R12
-	LEAQ    1(R12)(R12*1), R12
-	ANDQ    $0x1f, R12
+	MOVQ    matcher_streak+0(AX), R11
+	LEAQ    1(R11)(R11*1), R11
+	ANDQ    $0x1f, R11
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	ADDL    SI, R13
 	MOVL    $0x00000000, R13
-	CMOVLNE R13, R12
-	MOVQ    R12, matcher_streak+0(AX)
-	MOVQ    SI, R12
-	NEGQ    R12
-	LEAL    const_repeatCodes+0(R12), R13
+	CMOVLNE R13, R11
+	MOVQ    R11, matcher_streak+0(AX)
+	MOVQ    SI, R11
+	NEGQ    R11
+	LEAL    const_repeatCodes+0(R11), R13
 
 	// After no literals, the first repeat has no code, and the others move up.
 	MOVL    $0x00000003, R14
-	CMPL    R11, $0x01
-	CMOVLCC matcher_parse+parse_repeats+0(AX), R11
+	CMPL    R12, $0x01
+	CMOVLCC matcher_parse+parse_repeats+0(AX), R12
 	SBBL    $0x00, R14
-	CMPL    R12, matcher_parse+parse_repeats+8(AX)
+	CMPL    R11, matcher_parse+parse_repeats+8(AX)
 	CMOVLEQ R14, R13
 	DECL    R14
 	MOVL    matcher_parse+parse_repeats+4(AX), R15
-	CMPL    R12, R15
+	CMPL    R11, R15
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	DECL    R14
-	CMPL    R12, R11
+	CMPL    R11, R12
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	MOVL    R13, sequence_offset+0(R9)
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	CMOVLEQ matcher_parse+parse_repeats+4(AX), R13
-	MOVL    R12, matcher_parse+parse_repeats+0(AX)
+	MOVL    R11, matcher_parse+parse_repeats+0(AX)
 	MOVL    R13, matcher_parse+parse_repeats+4(AX)
 	MOVL    R15, matcher_parse+parse_repeats+8(AX)
 	ADDQ    $(sequence__size), R9
@@ -449,30 +447,28 @@ lookBack:
 	JMP     search
 
 extend:
+	SUBQ $0x04, DI
+
 extendMore:
+	// A fixed stride lets a turn start before the compare of the one before ends.
+	ADDQ      $0x20, R8
+	ADDQ      $0x20, DI
 	CMPQ      DI, last+32(FP)
 	JGE       measured
-	MOVQ      -8(R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
+	MOVQ      -8(R8), R12
+	IMULQ     matcher_multiplier+0(AX), R12
+	SHRXQ     BX, R12, R12
 	LEAQ      -8(DI), R13
-	MOVL      R13, matcher_wide+0(AX)(R11*4)
+	MOVL      R13, matcher_wide+0(AX)(R12*4)
 	VMOVDQU   (R8), Y0
 	VPCMPEQB  (R8)(SI*1), Y0, Y0
-	VPMOVMSKB Y0, R11
-	INCL      R11
-	JNE       extendLast
-
-	// A fixed stride lets the next turn start before this one's compare ends.
-	ADDQ $0x20, R8
-	ADDQ $0x20, DI
-	JMP  extendMore
-
-extendLast:
-	TZCNTL R11, R11
-	ADDQ   R11, R8
-	ADDQ   R11, DI
-	JMP    measured
+	VPMOVMSKB Y0, R12
+	INCL      R12
+	JEQ       extendMore
+	TZCNTL    R12, R12
+	ADDQ      R12, R8
+	ADDQ      R12, DI
+	JMP       measured
 
 pastEnd:
 	MOVQ end+40(FP), DI

@@ -193,20 +193,21 @@ func (s *search) skip(anchor reg.GPVirtual, last operand.Op, again, done label, 
 
 // accept makes the step's best candidate the latest match, and moves pos and here
 // to its end. It returns how far into the step the match starts, and that
-// position. It jumps to extend if the match may go on past the bytes compared.
+// position. If the match may go on past the bytes compared, it jumps to extend
+// and leaves pos and here as they were.
 func (s *search) accept(extend label) (into, start reg.GPVirtual) {
-	unused := s.gp()
 	into = s.gp()
+	s.TZCNTQ(s.span, into)
+	start = s.address(indexed(at(s.pos, -stepSize), into, 1))
+	s.MOVQ(s.offset, s.latest)
+	s.BTQ(imm(spanWidth), s.span)
+	s.JCS(extend)
+	unused := s.gp()
 	s.LZCNTQ(s.span, unused)
 	s.ADDQ(imm(63), s.here)
 	s.SUBQ(unused, s.here)
-	s.TZCNTQ(s.span, into)
-	start = s.address(indexed(at(s.pos, -stepSize), into, 1))
 	s.ADDQ(imm(63-stepSize), s.pos)
 	s.SUBQ(unused, s.pos)
-	s.MOVQ(s.offset, s.latest)
-	s.CMPL(unused.As32(), imm(63-spanWidth))
-	s.JEQ(extend)
 	return into, start
 }
 
@@ -214,7 +215,11 @@ func (s *search) accept(extend label) (into, start reg.GPVirtual) {
 // reached limit, and then jumps to measured. On the way it records a position in
 // every 32, if record is set.
 func (s *search) extend(limit operand.Op, record bool, measured label) {
+	s.SUBQ(imm(stepSize), s.pos)
 	s.Label("extendMore")
+	s.Comment("A fixed stride lets a turn start before the compare of the one before ends.")
+	s.ADDQ(imm(spanWidth), s.here)
+	s.ADDQ(imm(spanWidth), s.pos)
 	s.CMPQ(s.pos, limit)
 	s.JGE(measured)
 	if record {
@@ -224,13 +229,7 @@ func (s *search) extend(limit operand.Op, record bool, measured label) {
 	s.VMOVDQU(at(s.here, 0), bytes)
 	n := s.equalBytes(bytes, indexed(at(s.here, 0), s.latest, 1))
 	s.INCL(n.As32())
-	s.JNE(label("extendLast"))
-	s.Comment("A fixed stride lets the next turn start before this one's compare ends.")
-	s.ADDQ(imm(spanWidth), s.here)
-	s.ADDQ(imm(spanWidth), s.pos)
-	s.JMP(label("extendMore"))
-
-	s.Label("extendLast")
+	s.JEQ(label("extendMore"))
 	s.TZCNTL(n.As32(), n.As32())
 	s.ADDQ(n, s.here)
 	s.ADDQ(n, s.pos)
