@@ -190,11 +190,6 @@ emit:
 	SHRXQ  SI, R10, R10
 	LEAQ   -2(DI), R11
 	MOVW   R11, matcher_seen+0(AX)(R10*2)
-	MOVQ   -1(R9), R10
-	IMULQ  BX, R10
-	SHRXQ  SI, R10, R10
-	LEAQ   -1(DI), R11
-	MOVW   R11, matcher_seen+0(AX)(R10*2)
 	MOVQ   DI, R10
 	JMP    search
 

@@ -61,7 +61,6 @@ func scanTwin(m *matcher, pos, end, count int) (newPos, newCount int) {
 		m.tokens[count], m.tokens[count+1] = lengthToken(stop-start), distToken(distance)
 		count += 2
 		record(stop - 2)
-		record(stop - 1)
 		pos, literals, latest = stop, stop, distance
 	}
 	return pos, count + m.putLiterals(count, m.window[literals:pos])

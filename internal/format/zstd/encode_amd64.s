@@ -80,20 +80,26 @@ next:
 	MOVWLZX (ENCODER(field)+fseEncoder_Next)(TABLES)(state*2), state; \
 	PUT(DX, BX)
 
-// LENGTH leaves a length's code in AX, and puts its extra bits below EXTRA.
-#define LENGTH(length, table) \
-	MOVWLZX length(SEQUENCE), DX;           \
-	RORXL   $7, DX, AX;                     \
-	MOVWLZX AX, AX;                         \
-	SUBL    $-128, AX;                      \
-	CMPL    DX, AX;                         \
-	CMOVLCS DX, AX;                         \
+// LENGTH leaves a length's code in AX, and puts its extra bits below EXTRA. A long
+// length takes a detour through the FOLD at fold, which comes back to folded.
+#define LENGTH(length, table, fold, folded) \
+	MOVWLZX length(SEQUENCE), DX;                          \
+	MOVL    DX, AX;                                        \
+	CMPL    DX, $const_longLength;                         \
+	JHI     fold;                                          \
+folded:                                                    \
 	MOVBLZX (table+lengthCode_extraBits)(CODES)(AX*2), BX; \
-	MOVBLZX (table+lengthCode_code)(CODES)(AX*2), AX; \
-	BZHIL   BX, DX, DX;                     \
-	SHLXQ   BX, EXTRA, EXTRA;               \
-	ORQ     DX, EXTRA;                      \
+	MOVBLZX (table+lengthCode_code)(CODES)(AX*2), AX;      \
+	BZHIL   BX, DX, DX;                                    \
+	SHLXQ   BX, EXTRA, EXTRA;                              \
+	ORQ     DX, EXTRA;                                     \
 	ADDL    BX, WIDTH
+
+// FOLD does what lengthIndex does to the long length in AX.
+#define FOLD(folded) \
+	SHRL $const_longLengthLog, AX; \
+	ADDL $const_longLength, AX;    \
+	JMP  folded
 
 // func writeSequencesBMI2(out *blockBuffer, pos int, bits uint64, count uint, sequences []sequence, t *sequenceTables, codes *lengthCodeTables, states *fseStates) (newPos int, newBits uint64, newCount uint)
 TEXT ·writeSequencesBMI2(SB), NOSPLIT, $0-104
@@ -119,9 +125,9 @@ next:
 	MOVL   AX, WIDTH
 	BZHIL  AX, EXTRA, EXTRA
 	STATE(const_fieldOffset, R11)
-	LENGTH(sequence_length, lengthCodeTables_matches)
+	LENGTH(sequence_length, lengthCodeTables_matches, longMatch, match)
 	STATE(const_fieldMatchLength, R12)
-	LENGTH(sequence_literals, lengthCodeTables_literals)
+	LENGTH(sequence_literals, lengthCodeTables_literals, longLiterals, literals)
 	STATE(const_fieldLiteralLength, R13)
 	LEAL   (COUNT)(WIDTH*1), AX
 	CMPL   AX, $63
@@ -147,3 +153,9 @@ extra:
 makeRoom:
 	FLUSH
 	JMP extra
+
+longMatch:
+	FOLD(match)
+
+longLiterals:
+	FOLD(literals)

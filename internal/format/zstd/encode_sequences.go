@@ -18,11 +18,16 @@ var fieldFormats = [sequenceFields]struct {
 	fieldMatchLength:   {predefinedMatchLengths[:], predefinedMatchLengthLog, maxMatchLengthLog},
 }
 
-// lengthIndex folds a length so that a short table can give its code. From 128
-// on, every code begins at a multiple of 128.
-func lengthIndex(length uint16) uint { return min(uint(length), 128+uint(length)>>7) }
+// lengthIndex folds a length so that a short table can give its code. Lengths
+// under longLength, which are nearly all, are their own index. From there on,
+// every code begins at a multiple of it.
+func lengthIndex(length uint16) uint { return min(uint(length), longLength+uint(length)/longLength) }
 
-const lengthIndexes = 128 + 1<<16>>7
+const (
+	longLengthLog = 10
+	longLength    = 1 << longLengthLog
+	lengthIndexes = longLength + 1<<16/longLength
+)
 
 // A lengthCode is the code for a length, and the number of its low bits that follow.
 type lengthCode struct{ code, extraBits uint8 }

@@ -77,7 +77,6 @@ func deflate(a asm) {
 	a.Label("emit")
 	deflateMatch(a, out, length, s.latest)
 	s.record(2)
-	s.record(1)
 	a.MOVQ(s.pos, anchor)
 	a.JMP(label("search"))
 
