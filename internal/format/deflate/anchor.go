@@ -47,19 +47,15 @@ func anchorsRepeat(batch []byte, randomBits int) bool {
 
 	found := anchorLists.Get().(*anchorList)
 	defer anchorLists.Put(found)
-	const seenBits = 10
-	var seen [1 << seenBits]uint32
+	var seen seenHashes
 	for ; len(batch) > anchorSize; batch = batch[min(anchorSpan, len(batch)):] {
 		span := batch[:min(anchorSpan+anchorSize, len(batch))]
 		for _, at := range found[:findAnchors(found, span, mask)] {
-			hash := uint32(binary.LittleEndian.Uint64(span[at:]) * 0x9e3779b97f4a7c15 >> 32)
-			entry := &seen[hash>>(32-seenBits)]
-			if *entry == hash {
+			if seen.add(uint32(binary.LittleEndian.Uint64(span[at:]) * 0x9e3779b97f4a7c15 >> 32)) {
 				if allowed--; allowed < 0 {
 					return true
 				}
 			}
-			*entry = hash
 		}
 	}
 	return false

@@ -74,19 +74,11 @@ func judge(batch []byte, tolerance float32) verdict {
 	}
 	// The base64 code has a header too, of half that size.
 	if len(batch) >= shortBatch && values*(1+header/4) >= leastBase64Values &&
-		float32(base64Bits(&counts)) <= (maxBase64Bits+header/2)*float32(samples) && !anchorsRepeat(batch, base64RandomBits) {
+		float32(spent(base64Table().code.LitLen[:], counts[:])) <= (maxBase64Bits+header/2)*float32(samples) &&
+		!anchorsRepeat(batch, base64RandomBits) {
 		return base64Noise
 	}
 	return worthSearching
-}
-
-// base64Bits returns what the base64 code would spend on the counted bytes.
-func base64Bits(counts *[256]uint32) (bits uint64) {
-	code := &base64Table().code
-	for b, n := range counts {
-		bits += uint64(n) * uint64(code.LitLen[b].Len)
-	}
-	return bits
 }
 
 // entropyOf returns the bits a byte that an ideal code would spend on the data
@@ -94,6 +86,18 @@ func base64Bits(counts *[256]uint32) (bits uint64) {
 func entropyOf(counts *[256]uint32, samples uint64) float32 {
 	bits, distinct := entropy.Bits(counts[:])
 	return (bits + float32(distinct)/(2*math.Ln2)) / float32(samples)
+}
+
+const seenBits = 10
+
+// seenHashes holds the latest hash for each value of the top seenBits.
+type seenHashes [1 << seenBits]uint32
+
+// add enters hash, and reports whether it was there already.
+func (s *seenHashes) add(hash uint32) (repeated bool) {
+	entry := &s[hash>>(32-seenBits)]
+	repeated, *entry = *entry == hash, hash
+	return repeated
 }
 
 // sampleBytes counts the four bytes at some positions of batch. It gives up, and
@@ -114,19 +118,15 @@ func sampleBytes(counts *[256]uint32, batch []byte) bool {
 	case len(batch) <= 256<<10:
 		spread = 128
 	}
-	const seenBits = 10
-	var seen [1 << seenBits]uint32
+	var seen seenHashes
 	allowed := len(batch) / (4 + spread/2) / 512
 	for pos := 0; pos < len(batch)-7; {
 		v := binary.LittleEndian.Uint64(batch[pos : pos+8])
-		hash := uint32(v * (0x9e3779b97f4b << 16) >> 32)
-		entry := &seen[hash>>(32-seenBits)]
-		if *entry == hash {
+		if seen.add(uint32(v * (0x9e3779b97f4b << 16) >> 32)) {
 			if allowed--; allowed < 0 {
 				return false
 			}
 		}
-		*entry = hash
 		counts[byte(v)]++
 		counts[byte(v>>8)]++
 		counts[byte(v>>16)]++
@@ -140,13 +140,13 @@ func sampleBytes(counts *[256]uint32, batch []byte) bool {
 func sampleKinds(batch []byte) (text, base64 bool) {
 	samples := min(len(batch), 64+len(batch)/1024, 1024)
 	code := &base64Table().code
-	printable, bits := 0, 0
+	printable, base64Bits := 0, 0
 	for i := range uint32(samples) {
 		// Steps of the golden ratio spread evenly, whatever the size of the records.
 		b := batch[uint64(i*goldenRatio)*uint64(len(batch))>>32]
 		printable += (int(b-' ') - ('~' - ' ' + 1)) >> 8 & 1
-		bits += int(code.LitLen[b].Len)
+		base64Bits += int(code.LitLen[b].Len)
 	}
 	// A quarter leaves room for Kafka's framing around short lines of text.
-	return 4*printable >= 3*samples, 2*bits <= 13*samples
+	return 4*printable >= 3*samples, 2*base64Bits <= 13*samples
 }
