@@ -30,7 +30,7 @@ search:
 	MOVQ      (R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	VPCMPEQB  (DX)(R13*1), Y0, Y1
 	VPMOVMSKB Y1, R11
@@ -44,7 +44,7 @@ search:
 	MOVQ      1(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	VPCMPEQB  -1(DX)(R13*1), Y0, Y1
 	VPMOVMSKB Y1, R11
@@ -59,7 +59,7 @@ search:
 	MOVQ      2(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	VPCMPEQB  -2(DX)(R13*1), Y0, Y1
 	VPMOVMSKB Y1, R11
@@ -74,7 +74,7 @@ search:
 	MOVQ      3(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	VPCMPEQB  -3(DX)(R13*1), Y0, Y0
 	VPMOVMSKB Y0, R11
@@ -267,7 +267,7 @@ search:
 	MOVQ      (R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	SUBQ      SI, R13
 	ORQ       $(-const_window), R13
@@ -282,7 +282,7 @@ search:
 	MOVQ      1(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	SUBQ      SI, R13
 	ORQ       $(-const_window), R13
@@ -298,7 +298,7 @@ search:
 	MOVQ      2(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	SUBQ      SI, R13
 	ORQ       $(-const_window), R13
@@ -314,7 +314,7 @@ search:
 	MOVQ      3(R8), R11
 	IMULQ     matcher_multiplier+0(AX), R11
 	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_table+0(AX)(R11*2), R13
+	MOVWLZX   matcher_table+0(AX)(R11*2), R13
 	MOVW      SI, matcher_table+0(AX)(R11*2)
 	SUBQ      SI, R13
 	ORQ       $(-const_window), R13

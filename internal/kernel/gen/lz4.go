@@ -39,7 +39,9 @@ func lz4Scan(a asm, name, window string) {
 	if window != "" {
 		skipFrom = a.address(field(anchor, "-const_skipSooner"))
 	}
-	s.skip(skipFrom, last, "search", "done", nil, nil)
+	limit := s.skipLimit(skipFrom)
+	a.JLE(label("search"))
+	s.skip(limit, last, "search", "done", nil)
 
 	a.Label("match")
 	if window != "" {

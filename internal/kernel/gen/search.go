@@ -47,13 +47,7 @@ func (s *search) begin(pos, latest reg.GPVirtual) {
 // lookUp swaps pos, which is k bytes past here, with its entry in the table. It
 // returns the candidate's offset and span.
 func (s *search) lookUp(k int, entry operand.Mem) (offset, span reg.GPVirtual) {
-	offset = s.gp()
-	if s.entrySize == 2 {
-		s.MOVWQZX(entry, offset)
-	} else {
-		s.MOVLQZX(entry, offset)
-	}
-	s.store(s.pos, entry)
+	offset = s.swap(entry)
 	if s.window == "" {
 		// Compare straight from the entry, so as not to wait for the subtraction.
 		span = s.measure(k, indexed(s.input, offset, 1).Offset(-k))
@@ -65,6 +59,18 @@ func (s *search) lookUp(k int, entry operand.Mem) (offset, span reg.GPVirtual) {
 	}
 	s.INCQ(s.pos)
 	return offset, span
+}
+
+// swap puts pos in entry, and returns the position that was there.
+func (s *search) swap(entry operand.Mem) reg.GPVirtual {
+	from := s.gp()
+	if s.entrySize == 2 {
+		s.MOVWLZX(entry, from.As32())
+	} else {
+		s.MOVL(entry, from.As32())
+	}
+	s.store(s.pos, entry)
+	return from
 }
 
 // entry returns the table's entry for the bytes k past here.
@@ -120,18 +126,21 @@ func (s *search) jumpIfMatch(minMatch string, to label) {
 	s.ADDQ(imm(stepSize), s.here)
 }
 
-// skip passes over bytes unsearched, once the literals since anchor suggest that
-// few matches will come: up to 31 after const_skipAfter literals, and up to 255
-// after const_leapAfter. The data decide how many, so that a repeat soon falls
+// skipLimit returns the position past which the literals since anchor suggest that few
+// matches will come, and compares pos with it.
+func (s *search) skipLimit(anchor reg.GPVirtual) reg.GPVirtual {
+	limit := s.address(field(anchor, "const_skipAfter"))
+	s.CMPQ(s.pos, limit)
+	return limit
+}
+
+// skip passes over bytes unsearched, once pos is past limit: up to 31, and up to 255
+// after const_leapAfter literals. The data decide how many, so that a repeat soon falls
 // into step with its original.
 //
 // It goes on at again, or at done if it would pass last. literals, if not nil,
-// writes the 32 bytes at here, and advance then keeps as many as it is given.
-func (s *search) skip(anchor reg.GPVirtual, last operand.Op, again, done label, literals func(), advance func(n operand.Op)) {
-	limit := s.address(field(anchor, "const_skipAfter"))
-	s.CMPQ(s.pos, limit)
-	s.JLE(again)
-
+// writes the 32 bytes at here.
+func (s *search) skip(limit reg.GPVirtual, last operand.Op, again, done label, literals func()) {
 	n := s.gp()
 	s.MOVBQZX(at(s.here, 0), n)
 	s.ADDQ(s.constant("const_leapAfter-const_skipAfter"), limit)
@@ -146,11 +155,9 @@ func (s *search) skip(anchor reg.GPVirtual, last operand.Op, again, done label, 
 	if literals != nil {
 		s.Label("skip")
 		literals()
-		advance(imm(spanWidth))
 		s.ADDQ(imm(spanWidth), s.here)
 		s.SUBQ(imm(spanWidth), n)
 		s.JGT(label("skip"))
-		advance(n) // no longer positive
 	}
 	s.ADDQ(n, s.here)
 	s.JMP(again)

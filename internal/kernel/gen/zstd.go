@@ -28,46 +28,45 @@ func zstdScan(a asm, name, table string, entrySize int) {
 		p, _ := a.Param(name).Resolve()
 		return p.Addr
 	}
-	last, end := param("last"), param("end")
+	anchor, last, end := param("anchor"), param("last"), param("end")
 
-	m, anchor := a.load(a.Param("m")), a.load(a.Param("anchor"))
+	m := a.load(a.Param("m"))
 	streak := field(m, "matcher_streak")
 	s := &search{
 		asm:   a,
 		input: at(a.load(a.Param("input")), 0), table: field(m, table), entrySize: entrySize,
-		multiplier: field(m, "matcher_multiplier"), shift: a.clone(field(m, "matcher_hashShift")),
+		multiplier: a.clone(field(m, "matcher_multiplier")), shift: a.clone(field(m, "matcher_hashShift")),
+		span: a.gp(), offset: a.gp(),
 	}
 	parse := func(name string) operand.Mem { return field(m, "matcher_parse+parse_"+name) }
 	latest := a.gp()
 	a.MOVLQZX(parse("repeats"), latest)
 	a.NEGQ(latest)
 	s.begin(a.load(a.Param("pos")), latest)
-	out := a.address(indexed(parse("sequences"), a.clone(parse("sequenceCount")), 8))
+	nextSequence := a.AllocLocal(8)
+	a.MOVQ(a.address(indexed(parse("sequences"), a.clone(parse("sequenceCount")), 8)), nextSequence)
 	a.Comment("A literal's place in the parse is its position plus literals.")
 	literals := a.address(indexed(parse("literals"), a.clone(parse("literalCount")), 1))
 	a.SUBQ(s.pos, literals)
+	a.JMP(label("search"))
 
-	a.loop("search")
-	a.CMPQ(s.pos, last)
-	a.JGT(label("done"))
-	zstdStep(s, parse("repeats"), streak)
-	a.Comment("Write four literals; a match keeps only those before it.")
-	a.VMOVD(s.bytes.AsX(), indexed(at(literals, -stepSize), s.pos, 1))
-	a.Comment("A match must also pass the step's positions, or the next would find itself in the table.")
-	length := a.clone(s.span)
-	a.SHRQ(imm(1), length)
-	a.POPCNTQ(length, length)
-	a.CMPL(length.As32(), a.constant("const_minMatch"))
-	a.JHI(label("match"))
-	a.ADDQ(imm(stepSize), s.here)
-	s.skip(anchor, last, "search", "done", func() {
-		bytes, to := a.YMM(), a.address(indexed(at(literals, 0), s.here, 1))
-		a.SUBQ(s.input.Base, to)
-		a.VMOVDQU(at(s.here, 0), bytes)
-		a.VMOVDQU(bytes, at(to, 0))
-	}, func(operand.Op) {})
+	step := func() {
+		a.CMPQ(s.pos, last)
+		a.JGT(label("done"))
+		a.Comment("Write four literals; a match keeps only those before it.")
+		four := a.gp().As32()
+		a.MOVL(at(s.here, 0), four)
+		a.MOVL(four, indexed(at(literals, 0), s.pos, 1))
+		zstdChoose(s, zstdLookUp(s, parse("repeats"), "miss"), parse("repeats"), streak)
+		a.Comment("A match must also pass the step's positions, or the next would find itself in the table.")
+		length := a.clone(s.span)
+		a.SHRQ(imm(1), length)
+		a.POPCNTQ(length, length)
+		a.CMPL(length.As32(), a.constant("const_minMatch"))
+		a.JHI(label("match"))
+	}
 
-	a.Label("match")
+	a.loop("match")
 	_, start := s.accept("extend")
 	a.Label("measured")
 	a.CMPQ(s.pos, end)
@@ -78,11 +77,11 @@ func zstdScan(a asm, name, table string, entrySize int) {
 	a.SUBQ(back, start)
 	a.CMPQ(start, anchor)
 	a.CMOVQLT(anchor, start)
-	count := a.clone(start)
+	count, out := a.clone(start), a.clone(nextSequence)
 	a.SUBQ(anchor, count)
 	a.MOVW(count.As16(), field(out, "sequence_literals"))
 	a.MOVQ(s.pos, anchor)
-	length = a.clone(s.pos)
+	length := a.clone(s.pos)
 	a.SUBQ(start, length)
 	a.SUBQ(length, literals)
 	a.SUBQ(imm(3), length)
@@ -90,8 +89,26 @@ func zstdScan(a asm, name, table string, entrySize int) {
 	zstdStreak(a, streak, parse("repeats"), s.latest)
 	zstdOffset(a, parse("repeats"), s.latest, count, field(out, "sequence_offset"))
 	a.ADDQ(a.constant("sequence__size"), out)
+	a.MOVQ(out, nextSequence)
 	s.record(2)
-	a.JMP(label("search"))
+	a.Comment("The step after a match has its own copy, so that its branches are predicted apart.")
+	step()
+
+	a.Label("miss")
+	a.ADDQ(imm(stepSize), s.here)
+	limit := s.skipLimit(a.clone(anchor))
+	a.JGT(label("startSkip"))
+	a.Label("search")
+	step()
+	a.JMP(label("miss"))
+
+	a.Label("startSkip")
+	s.skip(limit, last, "search", "done", func() {
+		bytes, to := a.YMM(), a.address(indexed(at(literals, 0), s.here, 1))
+		a.SUBQ(s.input.Base, to)
+		a.VMOVDQU(at(s.here, 0), bytes)
+		a.VMOVDQU(bytes, at(to, 0))
+	})
 
 	a.Label("extend")
 	s.extend(last, true, "measured")
@@ -102,55 +119,82 @@ func zstdScan(a asm, name, table string, entrySize int) {
 
 	a.Label("done")
 	a.VZEROUPPER()
-	a.Store(anchor, a.Return("newAnchor"))
+	a.Store(a.clone(anchor), a.Return("newAnchor"))
 	a.Store(s.pos, a.Return("newPos"))
 	a.ADDQ(s.pos, literals)
 	a.SUBQ(a.address(parse("literals")), literals)
 	a.MOVQ(literals, parse("literalCount"))
+	out = a.clone(nextSequence)
 	a.SUBQ(a.address(parse("sequences")), out)
 	a.SHRQ(imm(3), out)
 	a.MOVQ(out, parse("sequenceCount"))
 	a.RET()
 }
 
-// zstdStep loads the bytes at pos, and sets span and offset to the best candidate.
-// It enters four positions in the table, and leaves pos, but not here, past them.
-func zstdStep(s *search, repeats, streak operand.Mem) {
+// Recent distances are tried some bytes on, and the look-back finds where they begin.
+const latestAt, secondAt = stepSize, 2
+
+// secondOffset returns the offset of the match before the latest, if the scan tries it.
+// On 1 MiB batches that gains 1.6%, and on 16 KiB only 0.3%.
+func secondOffset(s *search, repeats operand.Mem) (offset reg.GPVirtual, ok bool) {
+	if s.entrySize == 2 {
+		return nil, false
+	}
+	offset = s.gp()
+	s.MOVLQZX(repeats.Offset(4), offset)
+	s.NEGQ(offset)
+	return offset, true
+}
+
+// zstdLookUp enters four positions in the table, and returns those that it held. It
+// leaves pos, but not here, past them, and jumps to miss if no candidate can be a match.
+func zstdLookUp(s *search, repeats operand.Mem, miss label) (found [stepSize]reg.GPVirtual) {
+	for k := range found {
+		found[k] = s.swap(s.entry(k))
+		s.INCQ(s.pos)
+	}
+	g := glance{asm: s.asm}
+	g.compare(at(s.here, latestAt), indexed(at(s.here, latestAt), s.latest, 1))
+	if offset, ok := secondOffset(s, repeats); ok {
+		g.compare(at(s.here, secondAt), indexed(at(s.here, secondAt), offset, 1))
+	}
+	for k, from := range found {
+		g.compare(at(s.here, k), indexed(s.input, from, 1))
+	}
+	g.jumpUnless(operand.I32(threeEqual), miss)
+	return found
+}
+
+// zstdChoose sets span and offset to the step's best candidate.
+func zstdChoose(s *search, found [stepSize]reg.GPVirtual, repeats, streak operand.Mem) {
 	s.bytes = s.YMM()
 	s.VMOVDQU(at(s.here, 0), s.bytes)
 	// A later candidate must reach this many more bytes than one past the best so far,
 	// to pay for the literals before it. On prose that gains 1 to 2%.
 	leads := [stepSize]int{0, 0, 1, 2}
-	next := s.entry(0)
-	for k, lead := range leads {
-		entry := next
-		if k+1 < stepSize {
-			next = s.entry(k + 1)
-		}
-		offset, span := s.lookUp(k, entry)
+	for k, from := range found {
+		span := s.measure(k, indexed(s.input, from, 1).Offset(-k))
+		s.ADDQ(imm(stepSize-k), from)
 		if k == 0 {
-			s.offset, s.span = offset, span
+			s.MOVQ(span, s.span)
+			s.MOVQ(from, s.offset)
 			continue
 		}
 		worth := span
-		if lead > 0 {
+		if leads[k] > 0 {
 			worth = s.clone(span)
-			s.SHRQ(imm(lead), worth)
+			s.SHRQ(imm(leads[k]), worth)
 		}
-		s.consider(offset, span, worth)
+		s.consider(from, span, worth)
 	}
+	s.SUBQ(s.pos, s.offset)
 
-	// Recent distances are tried some bytes on, and the look-back finds where they begin.
-	if s.entrySize == 4 {
-		// On 1 MiB batches the second gains 1.6%, and on 16 KiB only 0.3%.
-		offset := s.gp()
-		s.MOVLQZX(repeats.Offset(4), offset)
-		s.NEGQ(offset)
-		span := s.measure(2, indexed(at(s.here, 0), offset, 1))
+	if offset, ok := secondOffset(s, repeats); ok {
+		span := s.measure(secondAt, indexed(at(s.here, 0), offset, 1))
 		s.consider(offset, span, s.address(indexed(at(span, 0), span, 1)))
 	}
 	equal := s.equalBytes(s.bytes, indexed(at(s.here, 0), s.latest, 1))
-	span := s.spanFrom(stepSize, equal)
+	span := s.spanFrom(latestAt, equal)
 	s.consider(s.latest, span, zstdWorth(s.asm, span, equal, s.span, streak))
 }
 
@@ -162,7 +206,7 @@ func zstdStep(s *search, repeats, streak operand.Mem) {
 // A short match gets no favour if it lacks the second or third byte, and the best has
 // it. Otherwise the zeros of 64-bit counters keep the search at a distance of 1.
 func zstdWorth(a asm, span, equal, best reg.GPVirtual, streak operand.Mem) reg.GPVirtual {
-	const shortest = stepSize + 3 // the highest bit in the span of the shortest match
+	const shortest = latestAt + 3 // the highest bit in the span of the shortest match
 	worth := a.clone(span)
 	a.SHRQ(imm(shortest), worth)
 	lead := a.clone(streak)

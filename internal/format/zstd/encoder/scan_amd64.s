@@ -9,522 +9,844 @@
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, POPCNT
 TEXT ·scanNarrow(SB), NOSPLIT, $8-64
 	MOVQ    m+0(FP), AX
-	MOVQ    anchor+16(FP), CX
-	MOVQ    input+8(FP), DX
+	MOVQ    input+8(FP), CX
+	MOVQ    matcher_multiplier+0(AX), DX
 	MOVQ    matcher_hashShift+0(AX), BX
-	MOVLQZX matcher_parse+parse_repeats+0(AX), SI
-	NEGQ    SI
-	MOVQ    pos+24(FP), DI
-	LEAQ    (DX)(DI*1), R8
-	MOVQ    matcher_parse+parse_sequenceCount+0(AX), R9
-	LEAQ    matcher_parse+parse_sequences+0(AX)(R9*8), R9
+	MOVLQZX matcher_parse+parse_repeats+0(AX), R8
+	NEGQ    R8
+	MOVQ    pos+24(FP), R9
+	LEAQ    (CX)(R9*1), R10
+	MOVQ    matcher_parse+parse_sequenceCount+0(AX), SI
+	LEAQ    matcher_parse+parse_sequences+0(AX)(SI*8), SI
+	MOVQ    SI, (SP)
 
 	// A literal's place in the parse is its position plus literals.
-	MOVQ    matcher_parse+parse_literalCount+0(AX), R10
-	LEAQ    matcher_parse+parse_literals+0(AX)(R10*1), R10
-	SUBQ    DI, R10
+	MOVQ matcher_parse+parse_literalCount+0(AX), SI
+	LEAQ matcher_parse+parse_literals+0(AX)(SI*1), R11
+	SUBQ R9, R11
+	JMP  search
 	PCALIGN $0x40
 
-search:
-	CMPQ      DI, last+32(FP)
-	JGT       done
-	VMOVDQU   (R8), Y0
-	MOVQ      (R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
-	MOVQ      1(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	MOVWQZX   matcher_narrow+0(AX)(R11*2), R13
-	MOVW      DI, matcher_narrow+0(AX)(R11*2)
-	VPCMPEQB  (DX)(R13*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      1(R11), R14
-	XORQ      R11, R14
-	SUBQ      DI, R13
-	INCQ      DI
-	MOVQ      2(R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
-	MOVWQZX   matcher_narrow+0(AX)(R12*2), R15
-	MOVW      DI, matcher_narrow+0(AX)(R12*2)
-	VPCMPEQB  -1(DX)(R15*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      2(R12), BP
-	XORQ      R12, BP
-	SUBQ      DI, R15
-	INCQ      DI
-	CMPQ      R14, BP
-	CMOVQCS   BP, R14
-	CMOVQCS   R15, R13
-	MOVQ      3(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	MOVWQZX   matcher_narrow+0(AX)(R11*2), R15
-	MOVW      DI, matcher_narrow+0(AX)(R11*2)
-	VPCMPEQB  -2(DX)(R15*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      4(R11), BP
-	XORQ      R11, BP
-	SUBQ      DI, R15
-	INCQ      DI
-	MOVQ      BP, R11
-	SHRQ      $0x01, R11
-	CMPQ      R14, R11
-	CMOVQCS   BP, R14
-	CMOVQCS   R15, R13
-	MOVWQZX   matcher_narrow+0(AX)(R12*2), R11
-	MOVW      DI, matcher_narrow+0(AX)(R12*2)
-	VPCMPEQB  -3(DX)(R11*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      8(R12), R15
-	XORQ      R12, R15
-	SUBQ      DI, R11
-	INCQ      DI
-	MOVQ      R15, R12
-	SHRQ      $0x02, R12
-	CMPQ      R14, R12
-	CMOVQCS   R15, R14
-	CMOVQCS   R11, R13
-	VPCMPEQB  (R8)(SI*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      16(R11), R12
-	XORQ      R11, R12
-	MOVQ      R12, R15
-	SHRQ      $0x07, R15
-	MOVQ      matcher_streak+0(AX), BP
-	ORQ       $0x09, BP
-	SHLXQ     BP, R15, R15
-	NOTL      R11
-	CMPQ      R12, $+512
-	SBBL      BP, BP
-	ANDL      $0x06, BP
-	ANDL      BP, R11
-	TESTL     R11, R14
-	CMOVQNE   R12, R15
-	CMPQ      R14, R15
-	CMOVQCS   R12, R14
-	CMOVQCS   SI, R13
-
-	// Write four literals; a match keeps only those before it.
-	VMOVD X0, -4(R10)(DI*1)
-
-	// A match must also pass the step's positions, or the next would find itself in the table.
-	MOVQ    R14, R11
-	SHRQ    $0x01, R11
-	POPCNTQ R11, R11
-	CMPL    R11, $(const_minMatch)
-	JHI     match
-	ADDQ    $0x04, R8
-	LEAQ    const_skipAfter+0(CX), R11
-	CMPQ    DI, R11
-	JLE     search
-	MOVBQZX (R8), R12
-	ADDQ    $(const_leapAfter-const_skipAfter), R11
-	CMPQ    DI, R11
-	JGT     leap
-	ANDQ    $0x1f, R12
-
-leap:
-	LEAQ (DI)(R12*1), R11
-	CMPQ R11, last+32(FP)
-	JGT  done
-	MOVQ R11, DI
-
-skip:
-	LEAQ    (R10)(R8*1), R11
-	SUBQ    DX, R11
-	VMOVDQU (R8), Y0
-	VMOVDQU Y0, (R11)
-	ADDQ    $0x20, R8
-	SUBQ    $0x20, R12
-	JGT     skip
-	ADDQ    R12, R8
-	JMP     search
-
 match:
-	TZCNTQ R14, SI
-	LEAQ   -4(DI)(SI*1), R11
-	MOVQ   R13, SI
-	BTQ    $0x20, R14
+	TZCNTQ SI, R8
+	LEAQ   -4(R9)(R8*1), R12
+	MOVQ   DI, R8
+	BTQ    $0x20, SI
 	JCS    extend
-	LZCNTQ R14, R12
-	ADDQ   $0x3f, R8
-	SUBQ   R12, R8
-	ADDQ   $0x3b, DI
-	SUBQ   R12, DI
+	LZCNTQ SI, SI
+	ADDQ   $0x3f, R10
+	SUBQ   SI, R10
+	ADDQ   $0x3b, R9
+	SUBQ   SI, R9
 
 measured:
-	CMPQ DI, end+40(FP)
+	CMPQ R9, end+40(FP)
 	JGT  pastEnd
 
 lookBack:
-	LEAQ    (R11)(SI*1), R12
-	MOVQ    -8(DX)(R11*1), R13
-	XORQ    -8(DX)(R12*1), R13
-	LZCNTQ  R13, R13
-	SHRQ    $0x03, R13
+	LEAQ    (R12)(R8*1), SI
+	MOVQ    -8(CX)(R12*1), DI
+	XORQ    -8(CX)(SI*1), DI
+	LZCNTQ  DI, DI
+	SHRQ    $0x03, DI
+	SUBQ    DI, R12
+	CMPQ    R12, anchor+16(FP)
+	CMOVQLT anchor+16(FP), R12
+	MOVQ    R12, SI
+	MOVQ    (SP), DI
+	SUBQ    anchor+16(FP), SI
+	MOVW    SI, sequence_literals+0(DI)
+	MOVQ    R9, anchor+16(FP)
+	MOVQ    R9, R13
+	SUBQ    R12, R13
 	SUBQ    R13, R11
-	CMPQ    R11, CX
-	CMOVQLT CX, R11
-	MOVQ    R11, R12
-	SUBQ    CX, R12
-	MOVW    R12, sequence_literals+0(R9)
-	MOVQ    DI, CX
-	MOVQ    DI, R13
-	SUBQ    R11, R13
-	SUBQ    R13, R10
 	SUBQ    $0x03, R13
-	MOVW    R13, sequence_length+0(R9)
-	MOVQ    matcher_streak+0(AX), R11
-	LEAQ    1(R11)(R11*1), R11
-	ANDQ    $0x1f, R11
+	MOVW    R13, sequence_length+0(DI)
+	MOVQ    matcher_streak+0(AX), R12
+	LEAQ    1(R12)(R12*1), R12
+	ANDQ    $0x1f, R12
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
-	ADDL    SI, R13
+	ADDL    R8, R13
 	MOVL    $0x00000000, R13
-	CMOVLNE R13, R11
-	MOVQ    R11, matcher_streak+0(AX)
-	MOVQ    SI, R11
-	NEGQ    R11
-	LEAL    const_repeatCodes+0(R11), R13
+	CMOVLNE R13, R12
+	MOVQ    R12, matcher_streak+0(AX)
+	MOVQ    R8, R12
+	NEGQ    R12
+	LEAL    const_repeatCodes+0(R12), R13
 
 	// After no literals, the first repeat has no code, and the others move up.
 	MOVL    $0x00000003, R14
-	CMPL    R12, $0x01
-	CMOVLCC matcher_parse+parse_repeats+0(AX), R12
+	CMPL    SI, $0x01
+	CMOVLCC matcher_parse+parse_repeats+0(AX), SI
 	SBBL    $0x00, R14
-	CMPL    R11, matcher_parse+parse_repeats+8(AX)
+	CMPL    R12, matcher_parse+parse_repeats+8(AX)
 	CMOVLEQ R14, R13
 	DECL    R14
 	MOVL    matcher_parse+parse_repeats+4(AX), R15
-	CMPL    R11, R15
+	CMPL    R12, R15
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	DECL    R14
-	CMPL    R11, R12
+	CMPL    R12, SI
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
-	MOVL    R13, sequence_offset+0(R9)
+	MOVL    R13, sequence_offset+0(DI)
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	CMOVLEQ matcher_parse+parse_repeats+4(AX), R13
-	MOVL    R11, matcher_parse+parse_repeats+0(AX)
+	MOVL    R12, matcher_parse+parse_repeats+0(AX)
 	MOVL    R13, matcher_parse+parse_repeats+4(AX)
 	MOVL    R15, matcher_parse+parse_repeats+8(AX)
-	ADDQ    $(sequence__size), R9
-	MOVQ    -2(R8), R11
-	IMULQ   matcher_multiplier+0(AX), R11
-	SHRXQ   BX, R11, R11
-	LEAQ    -2(DI), R12
-	MOVW    R12, matcher_narrow+0(AX)(R11*2)
+	ADDQ    $(sequence__size), DI
+	MOVQ    DI, (SP)
+	MOVQ    -2(R10), SI
+	IMULQ   DX, SI
+	SHRXQ   BX, SI, SI
+	LEAQ    -2(R9), DI
+	MOVW    DI, matcher_narrow+0(AX)(SI*2)
+
+	// The step after a match has its own copy, so that its branches are predicted apart.
+	CMPQ R9, last+32(FP)
+	JGT  done
+
+	// Write four literals; a match keeps only those before it.
+	MOVL      (R10), SI
+	MOVL      SI, (R11)(R9*1)
+	MOVQ      (R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), DI
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      1(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R12
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      2(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R13
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      3(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R14
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVL      4(R10)(R8*1), SI
+	XORL      4(R10), SI
+	BLSMSKQ   SI, SI
+	MOVL      (CX)(DI*1), R15
+	XORL      (R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R12*1), R15
+	XORL      1(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R13*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R14*1), R15
+	XORL      3(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	TESTQ     $+16777216, SI
+	JEQ       miss
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (CX)(DI*1), Y0, Y1
+	VPMOVMSKB Y1, SI
+	LEAQ      1(SI), R15
+	XORQ      SI, R15
+	ADDQ      $0x04, DI
+	MOVQ      R15, SI
+	VPCMPEQB  -1(CX)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R15
+	LEAQ      2(R15), BP
+	XORQ      R15, BP
+	ADDQ      $0x03, R12
+	CMPQ      SI, BP
+	CMOVQCS   BP, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  -2(CX)(R13*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      4(R12), R15
+	XORQ      R12, R15
+	ADDQ      $0x02, R13
+	MOVQ      R15, R12
+	SHRQ      $0x01, R12
+	CMPQ      SI, R12
+	CMOVQCS   R15, SI
+	CMOVQCS   R13, DI
+	VPCMPEQB  -3(CX)(R14*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      8(R12), R13
+	XORQ      R12, R13
+	ADDQ      $0x01, R14
+	MOVQ      R13, R12
+	SHRQ      $0x02, R12
+	CMPQ      SI, R12
+	CMOVQCS   R13, SI
+	CMOVQCS   R14, DI
+	SUBQ      R9, DI
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, R12
+	LEAQ      16(R12), R13
+	XORQ      R12, R13
+	MOVQ      R13, R14
+	SHRQ      $0x07, R14
+	MOVQ      matcher_streak+0(AX), R15
+	ORQ       $0x09, R15
+	SHLXQ     R15, R14, R14
+	NOTL      R12
+	CMPQ      R13, $+512
+	SBBL      R15, R15
+	ANDL      $0x06, R15
+	ANDL      R15, R12
+	TESTL     R12, SI
+	CMOVQNE   R13, R14
+	CMPQ      SI, R14
+	CMOVQCS   R13, SI
+	CMOVQCS   R8, DI
+
+	// A match must also pass the step's positions, or the next would find itself in the table.
+	MOVQ    SI, R12
+	SHRQ    $0x01, R12
+	POPCNTQ R12, R12
+	CMPL    R12, $(const_minMatch)
+	JHI     match
+
+miss:
+	ADDQ $0x04, R10
+	MOVQ anchor+16(FP), SI
+	LEAQ const_skipAfter+0(SI), SI
+	CMPQ R9, SI
+	JGT  startSkip
+
+search:
+	CMPQ R9, last+32(FP)
+	JGT  done
+
+	// Write four literals; a match keeps only those before it.
+	MOVL      (R10), SI
+	MOVL      SI, (R11)(R9*1)
+	MOVQ      (R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), DI
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      1(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R12
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      2(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R13
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVQ      3(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVWLZX   matcher_narrow+0(AX)(SI*2), R14
+	MOVW      R9, matcher_narrow+0(AX)(SI*2)
+	INCQ      R9
+	MOVL      4(R10)(R8*1), SI
+	XORL      4(R10), SI
+	BLSMSKQ   SI, SI
+	MOVL      (CX)(DI*1), R15
+	XORL      (R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R12*1), R15
+	XORL      1(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R13*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R14*1), R15
+	XORL      3(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	TESTQ     $+16777216, SI
+	JEQ       miss
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (CX)(DI*1), Y0, Y1
+	VPMOVMSKB Y1, SI
+	LEAQ      1(SI), R15
+	XORQ      SI, R15
+	ADDQ      $0x04, DI
+	MOVQ      R15, SI
+	VPCMPEQB  -1(CX)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R15
+	LEAQ      2(R15), BP
+	XORQ      R15, BP
+	ADDQ      $0x03, R12
+	CMPQ      SI, BP
+	CMOVQCS   BP, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  -2(CX)(R13*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      4(R12), R15
+	XORQ      R12, R15
+	ADDQ      $0x02, R13
+	MOVQ      R15, R12
+	SHRQ      $0x01, R12
+	CMPQ      SI, R12
+	CMOVQCS   R15, SI
+	CMOVQCS   R13, DI
+	VPCMPEQB  -3(CX)(R14*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      8(R12), R13
+	XORQ      R12, R13
+	ADDQ      $0x01, R14
+	MOVQ      R13, R12
+	SHRQ      $0x02, R12
+	CMPQ      SI, R12
+	CMOVQCS   R13, SI
+	CMOVQCS   R14, DI
+	SUBQ      R9, DI
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, R12
+	LEAQ      16(R12), R13
+	XORQ      R12, R13
+	MOVQ      R13, R14
+	SHRQ      $0x07, R14
+	MOVQ      matcher_streak+0(AX), R15
+	ORQ       $0x09, R15
+	SHLXQ     R15, R14, R14
+	NOTL      R12
+	CMPQ      R13, $+512
+	SBBL      R15, R15
+	ANDL      $0x06, R15
+	ANDL      R15, R12
+	TESTL     R12, SI
+	CMOVQNE   R13, R14
+	CMPQ      SI, R14
+	CMOVQCS   R13, SI
+	CMOVQCS   R8, DI
+
+	// A match must also pass the step's positions, or the next would find itself in the table.
+	MOVQ    SI, R12
+	SHRQ    $0x01, R12
+	POPCNTQ R12, R12
+	CMPL    R12, $(const_minMatch)
+	JHI     match
+	JMP     miss
+
+startSkip:
+	MOVBQZX (R10), DI
+	ADDQ    $(const_leapAfter-const_skipAfter), SI
+	CMPQ    R9, SI
+	JGT     leap
+	ANDQ    $0x1f, DI
+
+leap:
+	LEAQ (R9)(DI*1), SI
+	CMPQ SI, last+32(FP)
+	JGT  done
+	MOVQ SI, R9
+
+skip:
+	LEAQ    (R11)(R10*1), SI
+	SUBQ    CX, SI
+	VMOVDQU (R10), Y0
+	VMOVDQU Y0, (SI)
+	ADDQ    $0x20, R10
+	SUBQ    $0x20, DI
+	JGT     skip
+	ADDQ    DI, R10
 	JMP     search
 
 extend:
-	SUBQ $0x04, DI
+	SUBQ $0x04, R9
 
 extendMore:
 	// A fixed stride lets a turn start before the compare of the one before ends.
-	ADDQ      $0x20, R8
-	ADDQ      $0x20, DI
-	CMPQ      DI, last+32(FP)
+	ADDQ      $0x20, R10
+	ADDQ      $0x20, R9
+	CMPQ      R9, last+32(FP)
 	JGE       measured
-	MOVQ      -8(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	LEAQ      -8(DI), R13
-	MOVW      R13, matcher_narrow+0(AX)(R12*2)
-	VMOVDQU   (R8), Y0
-	VPCMPEQB  (R8)(SI*1), Y0, Y0
-	VPMOVMSKB Y0, R12
-	INCL      R12
+	MOVQ      -8(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	LEAQ      -8(R9), DI
+	MOVW      DI, matcher_narrow+0(AX)(SI*2)
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, SI
+	INCL      SI
 	JEQ       extendMore
-	TZCNTL    R12, R12
-	ADDQ      R12, R8
-	ADDQ      R12, DI
+	TZCNTL    SI, SI
+	ADDQ      SI, R10
+	ADDQ      SI, R9
 	JMP       measured
 
 pastEnd:
-	MOVQ end+40(FP), DI
-	LEAQ (DX)(DI*1), R8
+	MOVQ end+40(FP), R9
+	LEAQ (CX)(R9*1), R10
 	JMP  lookBack
 
 done:
 	VZEROUPPER
+	MOVQ anchor+16(FP), CX
 	MOVQ CX, newAnchor+48(FP)
-	MOVQ DI, newPos+56(FP)
-	ADDQ DI, R10
+	MOVQ R9, newPos+56(FP)
+	ADDQ R9, R11
 	LEAQ matcher_parse+parse_literals+0(AX), CX
-	SUBQ CX, R10
-	MOVQ R10, matcher_parse+parse_literalCount+0(AX)
-	LEAQ matcher_parse+parse_sequences+0(AX), CX
-	SUBQ CX, R9
-	SHRQ $0x03, R9
-	MOVQ R9, matcher_parse+parse_sequenceCount+0(AX)
+	SUBQ CX, R11
+	MOVQ R11, matcher_parse+parse_literalCount+0(AX)
+	MOVQ (SP), CX
+	LEAQ matcher_parse+parse_sequences+0(AX), DX
+	SUBQ DX, CX
+	SHRQ $0x03, CX
+	MOVQ CX, matcher_parse+parse_sequenceCount+0(AX)
 	RET
 
 // func scanWide(m *byte, input *byte, anchor int, pos int, last int, end int) (newAnchor int, newPos int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, POPCNT
 TEXT ·scanWide(SB), NOSPLIT, $8-64
 	MOVQ    m+0(FP), AX
-	MOVQ    anchor+16(FP), CX
-	MOVQ    input+8(FP), DX
+	MOVQ    input+8(FP), CX
+	MOVQ    matcher_multiplier+0(AX), DX
 	MOVQ    matcher_hashShift+0(AX), BX
-	MOVLQZX matcher_parse+parse_repeats+0(AX), SI
-	NEGQ    SI
-	MOVQ    pos+24(FP), DI
-	LEAQ    (DX)(DI*1), R8
-	MOVQ    matcher_parse+parse_sequenceCount+0(AX), R9
-	LEAQ    matcher_parse+parse_sequences+0(AX)(R9*8), R9
+	MOVLQZX matcher_parse+parse_repeats+0(AX), R8
+	NEGQ    R8
+	MOVQ    pos+24(FP), R9
+	LEAQ    (CX)(R9*1), R10
+	MOVQ    matcher_parse+parse_sequenceCount+0(AX), SI
+	LEAQ    matcher_parse+parse_sequences+0(AX)(SI*8), SI
+	MOVQ    SI, (SP)
 
 	// A literal's place in the parse is its position plus literals.
-	MOVQ    matcher_parse+parse_literalCount+0(AX), R10
-	LEAQ    matcher_parse+parse_literals+0(AX)(R10*1), R10
-	SUBQ    DI, R10
+	MOVQ matcher_parse+parse_literalCount+0(AX), SI
+	LEAQ matcher_parse+parse_literals+0(AX)(SI*1), R11
+	SUBQ R9, R11
+	JMP  search
 	PCALIGN $0x40
 
-search:
-	CMPQ      DI, last+32(FP)
-	JGT       done
-	VMOVDQU   (R8), Y0
-	MOVQ      (R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
-	MOVQ      1(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	MOVLQZX   matcher_wide+0(AX)(R11*4), R13
-	MOVL      DI, matcher_wide+0(AX)(R11*4)
-	VPCMPEQB  (DX)(R13*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      1(R11), R14
-	XORQ      R11, R14
-	SUBQ      DI, R13
-	INCQ      DI
-	MOVQ      2(R8), R11
-	IMULQ     matcher_multiplier+0(AX), R11
-	SHRXQ     BX, R11, R11
-	MOVLQZX   matcher_wide+0(AX)(R12*4), R15
-	MOVL      DI, matcher_wide+0(AX)(R12*4)
-	VPCMPEQB  -1(DX)(R15*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      2(R12), BP
-	XORQ      R12, BP
-	SUBQ      DI, R15
-	INCQ      DI
-	CMPQ      R14, BP
-	CMOVQCS   BP, R14
-	CMOVQCS   R15, R13
-	MOVQ      3(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	MOVLQZX   matcher_wide+0(AX)(R11*4), R15
-	MOVL      DI, matcher_wide+0(AX)(R11*4)
-	VPCMPEQB  -2(DX)(R15*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      4(R11), BP
-	XORQ      R11, BP
-	SUBQ      DI, R15
-	INCQ      DI
-	MOVQ      BP, R11
-	SHRQ      $0x01, R11
-	CMPQ      R14, R11
-	CMOVQCS   BP, R14
-	CMOVQCS   R15, R13
-	MOVLQZX   matcher_wide+0(AX)(R12*4), R11
-	MOVL      DI, matcher_wide+0(AX)(R12*4)
-	VPCMPEQB  -3(DX)(R11*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      8(R12), R15
-	XORQ      R12, R15
-	SUBQ      DI, R11
-	INCQ      DI
-	MOVQ      R15, R12
-	SHRQ      $0x02, R12
-	CMPQ      R14, R12
-	CMOVQCS   R15, R14
-	CMOVQCS   R11, R13
-	MOVLQZX   matcher_parse+parse_repeats+4(AX), R11
-	NEGQ      R11
-	VPCMPEQB  (R8)(R11*1), Y0, Y1
-	VPMOVMSKB Y1, R12
-	LEAQ      4(R12), R15
-	XORQ      R12, R15
-	LEAQ      (R15)(R15*1), R12
-	CMPQ      R14, R12
-	CMOVQCS   R15, R14
-	CMOVQCS   R11, R13
-	VPCMPEQB  (R8)(SI*1), Y0, Y1
-	VPMOVMSKB Y1, R11
-	LEAQ      16(R11), R12
-	XORQ      R11, R12
-	MOVQ      R12, R15
-	SHRQ      $0x07, R15
-	MOVQ      matcher_streak+0(AX), BP
-	ORQ       $0x09, BP
-	SHLXQ     BP, R15, R15
-	NOTL      R11
-	CMPQ      R12, $+512
-	SBBL      BP, BP
-	ANDL      $0x06, BP
-	ANDL      BP, R11
-	TESTL     R11, R14
-	CMOVQNE   R12, R15
-	CMPQ      R14, R15
-	CMOVQCS   R12, R14
-	CMOVQCS   SI, R13
-
-	// Write four literals; a match keeps only those before it.
-	VMOVD X0, -4(R10)(DI*1)
-
-	// A match must also pass the step's positions, or the next would find itself in the table.
-	MOVQ    R14, R11
-	SHRQ    $0x01, R11
-	POPCNTQ R11, R11
-	CMPL    R11, $(const_minMatch)
-	JHI     match
-	ADDQ    $0x04, R8
-	LEAQ    const_skipAfter+0(CX), R11
-	CMPQ    DI, R11
-	JLE     search
-	MOVBQZX (R8), R12
-	ADDQ    $(const_leapAfter-const_skipAfter), R11
-	CMPQ    DI, R11
-	JGT     leap
-	ANDQ    $0x1f, R12
-
-leap:
-	LEAQ (DI)(R12*1), R11
-	CMPQ R11, last+32(FP)
-	JGT  done
-	MOVQ R11, DI
-
-skip:
-	LEAQ    (R10)(R8*1), R11
-	SUBQ    DX, R11
-	VMOVDQU (R8), Y0
-	VMOVDQU Y0, (R11)
-	ADDQ    $0x20, R8
-	SUBQ    $0x20, R12
-	JGT     skip
-	ADDQ    R12, R8
-	JMP     search
-
 match:
-	TZCNTQ R14, SI
-	LEAQ   -4(DI)(SI*1), R11
-	MOVQ   R13, SI
-	BTQ    $0x20, R14
+	TZCNTQ SI, R8
+	LEAQ   -4(R9)(R8*1), R12
+	MOVQ   DI, R8
+	BTQ    $0x20, SI
 	JCS    extend
-	LZCNTQ R14, R12
-	ADDQ   $0x3f, R8
-	SUBQ   R12, R8
-	ADDQ   $0x3b, DI
-	SUBQ   R12, DI
+	LZCNTQ SI, SI
+	ADDQ   $0x3f, R10
+	SUBQ   SI, R10
+	ADDQ   $0x3b, R9
+	SUBQ   SI, R9
 
 measured:
-	CMPQ DI, end+40(FP)
+	CMPQ R9, end+40(FP)
 	JGT  pastEnd
 
 lookBack:
-	LEAQ    (R11)(SI*1), R12
-	MOVQ    -8(DX)(R11*1), R13
-	XORQ    -8(DX)(R12*1), R13
-	LZCNTQ  R13, R13
-	SHRQ    $0x03, R13
+	LEAQ    (R12)(R8*1), SI
+	MOVQ    -8(CX)(R12*1), DI
+	XORQ    -8(CX)(SI*1), DI
+	LZCNTQ  DI, DI
+	SHRQ    $0x03, DI
+	SUBQ    DI, R12
+	CMPQ    R12, anchor+16(FP)
+	CMOVQLT anchor+16(FP), R12
+	MOVQ    R12, SI
+	MOVQ    (SP), DI
+	SUBQ    anchor+16(FP), SI
+	MOVW    SI, sequence_literals+0(DI)
+	MOVQ    R9, anchor+16(FP)
+	MOVQ    R9, R13
+	SUBQ    R12, R13
 	SUBQ    R13, R11
-	CMPQ    R11, CX
-	CMOVQLT CX, R11
-	MOVQ    R11, R12
-	SUBQ    CX, R12
-	MOVW    R12, sequence_literals+0(R9)
-	MOVQ    DI, CX
-	MOVQ    DI, R13
-	SUBQ    R11, R13
-	SUBQ    R13, R10
 	SUBQ    $0x03, R13
-	MOVW    R13, sequence_length+0(R9)
-	MOVQ    matcher_streak+0(AX), R11
-	LEAQ    1(R11)(R11*1), R11
-	ANDQ    $0x1f, R11
+	MOVW    R13, sequence_length+0(DI)
+	MOVQ    matcher_streak+0(AX), R12
+	LEAQ    1(R12)(R12*1), R12
+	ANDQ    $0x1f, R12
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
-	ADDL    SI, R13
+	ADDL    R8, R13
 	MOVL    $0x00000000, R13
-	CMOVLNE R13, R11
-	MOVQ    R11, matcher_streak+0(AX)
-	MOVQ    SI, R11
-	NEGQ    R11
-	LEAL    const_repeatCodes+0(R11), R13
+	CMOVLNE R13, R12
+	MOVQ    R12, matcher_streak+0(AX)
+	MOVQ    R8, R12
+	NEGQ    R12
+	LEAL    const_repeatCodes+0(R12), R13
 
 	// After no literals, the first repeat has no code, and the others move up.
 	MOVL    $0x00000003, R14
-	CMPL    R12, $0x01
-	CMOVLCC matcher_parse+parse_repeats+0(AX), R12
+	CMPL    SI, $0x01
+	CMOVLCC matcher_parse+parse_repeats+0(AX), SI
 	SBBL    $0x00, R14
-	CMPL    R11, matcher_parse+parse_repeats+8(AX)
+	CMPL    R12, matcher_parse+parse_repeats+8(AX)
 	CMOVLEQ R14, R13
 	DECL    R14
 	MOVL    matcher_parse+parse_repeats+4(AX), R15
-	CMPL    R11, R15
+	CMPL    R12, R15
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
 	DECL    R14
-	CMPL    R11, R12
+	CMPL    R12, SI
 	CMOVLEQ R14, R13
 	CMOVLEQ matcher_parse+parse_repeats+8(AX), R15
-	MOVL    R13, sequence_offset+0(R9)
+	MOVL    R13, sequence_offset+0(DI)
 	MOVL    matcher_parse+parse_repeats+0(AX), R13
 	CMOVLEQ matcher_parse+parse_repeats+4(AX), R13
-	MOVL    R11, matcher_parse+parse_repeats+0(AX)
+	MOVL    R12, matcher_parse+parse_repeats+0(AX)
 	MOVL    R13, matcher_parse+parse_repeats+4(AX)
 	MOVL    R15, matcher_parse+parse_repeats+8(AX)
-	ADDQ    $(sequence__size), R9
-	MOVQ    -2(R8), R11
-	IMULQ   matcher_multiplier+0(AX), R11
-	SHRXQ   BX, R11, R11
-	LEAQ    -2(DI), R12
-	MOVL    R12, matcher_wide+0(AX)(R11*4)
+	ADDQ    $(sequence__size), DI
+	MOVQ    DI, (SP)
+	MOVQ    -2(R10), SI
+	IMULQ   DX, SI
+	SHRXQ   BX, SI, SI
+	LEAQ    -2(R9), DI
+	MOVL    DI, matcher_wide+0(AX)(SI*4)
+
+	// The step after a match has its own copy, so that its branches are predicted apart.
+	CMPQ R9, last+32(FP)
+	JGT  done
+
+	// Write four literals; a match keeps only those before it.
+	MOVL      (R10), SI
+	MOVL      SI, (R11)(R9*1)
+	MOVQ      (R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), DI
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      1(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R12
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      2(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R13
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      3(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R14
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVL      4(R10)(R8*1), SI
+	XORL      4(R10), SI
+	BLSMSKQ   SI, SI
+	MOVLQZX   matcher_parse+parse_repeats+4(AX), R15
+	NEGQ      R15
+	MOVL      2(R10)(R15*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(DI*1), R15
+	XORL      (R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R12*1), R15
+	XORL      1(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R13*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R14*1), R15
+	XORL      3(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	TESTQ     $+16777216, SI
+	JEQ       miss
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (CX)(DI*1), Y0, Y1
+	VPMOVMSKB Y1, SI
+	LEAQ      1(SI), R15
+	XORQ      SI, R15
+	ADDQ      $0x04, DI
+	MOVQ      R15, SI
+	VPCMPEQB  -1(CX)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R15
+	LEAQ      2(R15), BP
+	XORQ      R15, BP
+	ADDQ      $0x03, R12
+	CMPQ      SI, BP
+	CMOVQCS   BP, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  -2(CX)(R13*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      4(R12), R15
+	XORQ      R12, R15
+	ADDQ      $0x02, R13
+	MOVQ      R15, R12
+	SHRQ      $0x01, R12
+	CMPQ      SI, R12
+	CMOVQCS   R15, SI
+	CMOVQCS   R13, DI
+	VPCMPEQB  -3(CX)(R14*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      8(R12), R13
+	XORQ      R12, R13
+	ADDQ      $0x01, R14
+	MOVQ      R13, R12
+	SHRQ      $0x02, R12
+	CMPQ      SI, R12
+	CMOVQCS   R13, SI
+	CMOVQCS   R14, DI
+	SUBQ      R9, DI
+	MOVLQZX   matcher_parse+parse_repeats+4(AX), R12
+	NEGQ      R12
+	VPCMPEQB  (R10)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R13
+	LEAQ      4(R13), R14
+	XORQ      R13, R14
+	LEAQ      (R14)(R14*1), R13
+	CMPQ      SI, R13
+	CMOVQCS   R14, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, R12
+	LEAQ      16(R12), R13
+	XORQ      R12, R13
+	MOVQ      R13, R14
+	SHRQ      $0x07, R14
+	MOVQ      matcher_streak+0(AX), R15
+	ORQ       $0x09, R15
+	SHLXQ     R15, R14, R14
+	NOTL      R12
+	CMPQ      R13, $+512
+	SBBL      R15, R15
+	ANDL      $0x06, R15
+	ANDL      R15, R12
+	TESTL     R12, SI
+	CMOVQNE   R13, R14
+	CMPQ      SI, R14
+	CMOVQCS   R13, SI
+	CMOVQCS   R8, DI
+
+	// A match must also pass the step's positions, or the next would find itself in the table.
+	MOVQ    SI, R12
+	SHRQ    $0x01, R12
+	POPCNTQ R12, R12
+	CMPL    R12, $(const_minMatch)
+	JHI     match
+
+miss:
+	ADDQ $0x04, R10
+	MOVQ anchor+16(FP), SI
+	LEAQ const_skipAfter+0(SI), SI
+	CMPQ R9, SI
+	JGT  startSkip
+
+search:
+	CMPQ R9, last+32(FP)
+	JGT  done
+
+	// Write four literals; a match keeps only those before it.
+	MOVL      (R10), SI
+	MOVL      SI, (R11)(R9*1)
+	MOVQ      (R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), DI
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      1(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R12
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      2(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R13
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVQ      3(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	MOVL      matcher_wide+0(AX)(SI*4), R14
+	MOVL      R9, matcher_wide+0(AX)(SI*4)
+	INCQ      R9
+	MOVL      4(R10)(R8*1), SI
+	XORL      4(R10), SI
+	BLSMSKQ   SI, SI
+	MOVLQZX   matcher_parse+parse_repeats+4(AX), R15
+	NEGQ      R15
+	MOVL      2(R10)(R15*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(DI*1), R15
+	XORL      (R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R12*1), R15
+	XORL      1(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R13*1), R15
+	XORL      2(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	MOVL      (CX)(R14*1), R15
+	XORL      3(R10), R15
+	BLSMSKQ   R15, R15
+	ORQ       R15, SI
+	TESTQ     $+16777216, SI
+	JEQ       miss
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (CX)(DI*1), Y0, Y1
+	VPMOVMSKB Y1, SI
+	LEAQ      1(SI), R15
+	XORQ      SI, R15
+	ADDQ      $0x04, DI
+	MOVQ      R15, SI
+	VPCMPEQB  -1(CX)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R15
+	LEAQ      2(R15), BP
+	XORQ      R15, BP
+	ADDQ      $0x03, R12
+	CMPQ      SI, BP
+	CMOVQCS   BP, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  -2(CX)(R13*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      4(R12), R15
+	XORQ      R12, R15
+	ADDQ      $0x02, R13
+	MOVQ      R15, R12
+	SHRQ      $0x01, R12
+	CMPQ      SI, R12
+	CMOVQCS   R15, SI
+	CMOVQCS   R13, DI
+	VPCMPEQB  -3(CX)(R14*1), Y0, Y1
+	VPMOVMSKB Y1, R12
+	LEAQ      8(R12), R13
+	XORQ      R12, R13
+	ADDQ      $0x01, R14
+	MOVQ      R13, R12
+	SHRQ      $0x02, R12
+	CMPQ      SI, R12
+	CMOVQCS   R13, SI
+	CMOVQCS   R14, DI
+	SUBQ      R9, DI
+	MOVLQZX   matcher_parse+parse_repeats+4(AX), R12
+	NEGQ      R12
+	VPCMPEQB  (R10)(R12*1), Y0, Y1
+	VPMOVMSKB Y1, R13
+	LEAQ      4(R13), R14
+	XORQ      R13, R14
+	LEAQ      (R14)(R14*1), R13
+	CMPQ      SI, R13
+	CMOVQCS   R14, SI
+	CMOVQCS   R12, DI
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, R12
+	LEAQ      16(R12), R13
+	XORQ      R12, R13
+	MOVQ      R13, R14
+	SHRQ      $0x07, R14
+	MOVQ      matcher_streak+0(AX), R15
+	ORQ       $0x09, R15
+	SHLXQ     R15, R14, R14
+	NOTL      R12
+	CMPQ      R13, $+512
+	SBBL      R15, R15
+	ANDL      $0x06, R15
+	ANDL      R15, R12
+	TESTL     R12, SI
+	CMOVQNE   R13, R14
+	CMPQ      SI, R14
+	CMOVQCS   R13, SI
+	CMOVQCS   R8, DI
+
+	// A match must also pass the step's positions, or the next would find itself in the table.
+	MOVQ    SI, R12
+	SHRQ    $0x01, R12
+	POPCNTQ R12, R12
+	CMPL    R12, $(const_minMatch)
+	JHI     match
+	JMP     miss
+
+startSkip:
+	MOVBQZX (R10), DI
+	ADDQ    $(const_leapAfter-const_skipAfter), SI
+	CMPQ    R9, SI
+	JGT     leap
+	ANDQ    $0x1f, DI
+
+leap:
+	LEAQ (R9)(DI*1), SI
+	CMPQ SI, last+32(FP)
+	JGT  done
+	MOVQ SI, R9
+
+skip:
+	LEAQ    (R11)(R10*1), SI
+	SUBQ    CX, SI
+	VMOVDQU (R10), Y0
+	VMOVDQU Y0, (SI)
+	ADDQ    $0x20, R10
+	SUBQ    $0x20, DI
+	JGT     skip
+	ADDQ    DI, R10
 	JMP     search
 
 extend:
-	SUBQ $0x04, DI
+	SUBQ $0x04, R9
 
 extendMore:
 	// A fixed stride lets a turn start before the compare of the one before ends.
-	ADDQ      $0x20, R8
-	ADDQ      $0x20, DI
-	CMPQ      DI, last+32(FP)
+	ADDQ      $0x20, R10
+	ADDQ      $0x20, R9
+	CMPQ      R9, last+32(FP)
 	JGE       measured
-	MOVQ      -8(R8), R12
-	IMULQ     matcher_multiplier+0(AX), R12
-	SHRXQ     BX, R12, R12
-	LEAQ      -8(DI), R13
-	MOVL      R13, matcher_wide+0(AX)(R12*4)
-	VMOVDQU   (R8), Y0
-	VPCMPEQB  (R8)(SI*1), Y0, Y0
-	VPMOVMSKB Y0, R12
-	INCL      R12
+	MOVQ      -8(R10), SI
+	IMULQ     DX, SI
+	SHRXQ     BX, SI, SI
+	LEAQ      -8(R9), DI
+	MOVL      DI, matcher_wide+0(AX)(SI*4)
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R8*1), Y0, Y0
+	VPMOVMSKB Y0, SI
+	INCL      SI
 	JEQ       extendMore
-	TZCNTL    R12, R12
-	ADDQ      R12, R8
-	ADDQ      R12, DI
+	TZCNTL    SI, SI
+	ADDQ      SI, R10
+	ADDQ      SI, R9
 	JMP       measured
 
 pastEnd:
-	MOVQ end+40(FP), DI
-	LEAQ (DX)(DI*1), R8
+	MOVQ end+40(FP), R9
+	LEAQ (CX)(R9*1), R10
 	JMP  lookBack
 
 done:
 	VZEROUPPER
+	MOVQ anchor+16(FP), CX
 	MOVQ CX, newAnchor+48(FP)
-	MOVQ DI, newPos+56(FP)
-	ADDQ DI, R10
+	MOVQ R9, newPos+56(FP)
+	ADDQ R9, R11
 	LEAQ matcher_parse+parse_literals+0(AX), CX
-	SUBQ CX, R10
-	MOVQ R10, matcher_parse+parse_literalCount+0(AX)
-	LEAQ matcher_parse+parse_sequences+0(AX), CX
-	SUBQ CX, R9
-	SHRQ $0x03, R9
-	MOVQ R9, matcher_parse+parse_sequenceCount+0(AX)
+	SUBQ CX, R11
+	MOVQ R11, matcher_parse+parse_literalCount+0(AX)
+	MOVQ (SP), CX
+	LEAQ matcher_parse+parse_sequences+0(AX), DX
+	SUBQ DX, CX
+	SHRQ $0x03, CX
+	MOVQ CX, matcher_parse+parse_sequenceCount+0(AX)
 	RET
 
 // func linkAsm(c *byte, data *byte, pos int, end int)
