@@ -138,13 +138,24 @@ GLOBL lengthCodes<>(SB), RODATA|NOPTR, $64
 	VPOR    Y7, Y3, Y3; \
 	VMOVDQU Y3, (codedSequences_extras+at)(DI)(DX*8)
 
-#define COUNT_CODE(field) \
-	MOVBLZX (codedSequences_codes+field)(DI)(DX*4), AX; \
-	INCL    (codedSequences_counts+256*field)(DI)(AX*4)
+// COUNT_CODES counts the three codes of the k'th sequence from DX, in the counts at base.
+#define COUNT_CODE(field, k, base) \
+	MOVBLZX (codedSequences_codes+4*k+field)(DI)(DX*4), AX; \
+	INCL    (256*field)(base)(AX*4)
+
+#define COUNT_CODES(k, base) \
+	COUNT_CODE(const_fieldLiteralLength, k, base); \
+	COUNT_CODE(const_fieldOffset, k, base);        \
+	COUNT_CODE(const_fieldMatchLength, k, base)
+
+#define ADD_ODD(field) \
+	VMOVDQU (256*field)(SP)(DX*1), Y0;     \
+	VPADDD  (256*field)(R8)(DX*1), Y0, Y0; \
+	VMOVDQU Y0, (256*field)(R8)(DX*1)
 
 // func codeSequencesAsm(c *codedSequences, p *parse)
 // p has a sequence or more. It codes eight at a time, and so a few stale ones.
-TEXT ·codeSequencesAsm(SB), NOSPLIT, $0-16
+TEXT ·codeSequencesAsm(SB), NOSPLIT, $768-16
 	MOVQ           c+0(FP), DI
 	MOVQ           p+8(FP), SI
 	MOVQ           parse_sequenceCount(SI), CX
@@ -162,6 +173,9 @@ clear:
 	VMOVDQU Y0, codedSequences_counts(DI)(DX*1)
 	VMOVDQU Y0, (codedSequences_counts+256)(DI)(DX*1)
 	VMOVDQU Y0, (codedSequences_counts+512)(DI)(DX*1)
+	VMOVDQU Y0, (SP)(DX*1)
+	VMOVDQU Y0, 256(SP)(DX*1)
+	VMOVDQU Y0, 512(SP)(DX*1)
 	ADDL    $32, DX
 	CMPL    DX, $256
 	JLT     clear
@@ -200,15 +214,34 @@ eight:
 	ADDQ    $8, DX
 	CMPQ    DX, CX
 	JLT     eight
-	VZEROUPPER
-	XORL    DX, DX
+
+	LEAQ codedSequences_counts(DI), R8
+	MOVL CX, DX
+	ANDL $1, DX
+	JEQ  count
+	XORL DX, DX
+	COUNT_CODES(0, R8)
+	INCL DX
+	CMPL CX, $1
+	JEQ  done
 
 	PCALIGN $32
 count:
-	COUNT_CODE(const_fieldLiteralLength)
-	COUNT_CODE(const_fieldOffset)
-	COUNT_CODE(const_fieldMatchLength)
-	INCQ DX
+	COUNT_CODES(0, R8)
+	COUNT_CODES(1, SP)
+	ADDQ $2, DX
 	CMPQ DX, CX
 	JLT  count
+	XORL DX, DX
+
+merge:
+	ADD_ODD(0)
+	ADD_ODD(1)
+	ADD_ODD(2)
+	ADDL $32, DX
+	CMPL DX, $256
+	JLT  merge
+
+done:
+	VZEROUPPER
 	RET
