@@ -22,7 +22,8 @@ type deflateScan struct {
 	latest            reg.GPVirtual // the latest match's offset, which is its distance negated
 	literals          reg.GPVirtual // where the current run of them began
 
-	best candidate // of the latest step
+	found operand.Mem // the offsets that the latest step looked up
+	best  candidate   // of that step
 }
 
 // A candidate's rank is a one for each of its bytes and one more, less how far into
@@ -56,6 +57,7 @@ func deflateRoutine(a asm, name string, thorough bool) {
 	a.SignatureExpr("func(m *byte, count int) (newCount int)")
 
 	s := &deflateScan{asm: a, m: a.load(a.Param("m")), best: candidate{a.gp(), a.gp()}}
+	s.found = a.AllocLocal(8 * len(amongLiterals.positions))
 	s.pos, s.end, s.latest = a.clone(s.field("pos")), a.clone(s.field("end")), a.clone(s.field("latest"))
 	a.NEGQ(s.latest)
 	s.multiplier, s.shift = a.clone(s.field("multiplier")), a.clone(s.field("hashShift"))
@@ -83,16 +85,13 @@ func deflateRoutine(a asm, name string, thorough bool) {
 	a.MOVQ(s.pos, s.literals)
 	if thorough {
 		a.MOVQ(start, s.field("previous"))
-		s.step(afterMatch)
-		s.advance(afterMatch)
+		s.step(afterMatch, "firstMiss")
 	} else {
 		s.record(-2)
-		s.step(hastyAfterMatch)
-		s.advance(hastyAfterMatch)
+		s.step(hastyAfterMatch, "firstMiss")
 	}
 	a.Label("search")
-	s.step(amongLiterals)
-	s.advance(amongLiterals)
+	s.step(amongLiterals, "miss")
 	s.skip()
 
 	a.Label("beforeBatch")
@@ -130,42 +129,50 @@ func (s *deflateScan) window(pos reg.Register) operand.Mem { return indexed(s.fi
 
 func (s *deflateScan) token(pos reg.Register) operand.Mem { return indexed(at(s.out, 0), pos, 4) }
 
-// step finds the best candidate that d leads to, and jumps to match if that is long
-// enough. Positions before pos are compared from pos on.
-func (s *deflateScan) step(d deflateStep) {
+// step jumps to match with the best candidate that d leads to, or else moves past d's
+// positions, at the label miss. Positions before pos are compared from pos on.
+func (s *deflateScan) step(d deflateStep, miss label) {
 	s.CMPQ(s.address(field(s.pos, "const_scanMargin")), s.end)
 	s.JGT(label("done"))
-	bytes := make([]reg.VecVirtual, d.size())
-	for k := range bytes {
-		bytes[k] = s.YMM()
-		s.VMOVDQU(at(s.here, k), bytes[k])
+	s.Comment("Write eight literals; a match keeps only those before it.")
+	s.putLiterals(at(s.here, 0), s.pos)
+
+	g := glance{asm: s.asm}
+	g.compare(at(s.here, d.latestAt), indexed(at(s.here, d.latestAt), s.latest, 1))
+	for i, k := range d.positions {
+		offset := s.lookUp(k)
+		s.MOVQ(offset, s.found.Offset(8*i))
+		g.compare(at(s.here, max(k, 0)), indexed(at(s.here, max(k, 0)), offset, 1))
 	}
+	s.TESTQ(g.equal, s.field("leastGlance"))
+	s.JEQ(miss)
+
 	s.MOVQ(s.latest, s.best.offset)
-	s.measure(s.best, bytes, d.latestAt)
-	for _, k := range d.positions {
-		entry, pos, c := s.entry(k), s.pos, candidate{s.gp(), s.gp()}
-		if k != 0 {
-			pos = s.address(at(s.pos, k))
-		}
-		s.MOVWLZX(entry, c.offset.As32())
-		s.MOVW(pos.As16(), entry)
-		s.SUBQ(pos, c.offset)
-		s.ORQ(s.constant("-const_maxDistance"), c.offset)
-		s.measure(c, bytes, max(k, 0))
+	s.measure(s.best, d.latestAt)
+	for i, k := range d.positions {
+		c := candidate{s.gp(), s.clone(s.found.Offset(8 * i))}
+		s.measure(c, max(k, 0))
 		s.CMPQ(s.best.rank, c.rank)
 		s.CMOVQLT(c.rank, s.best.rank)
 		s.CMOVQLT(c.offset, s.best.offset)
 	}
-	s.Comment("Write eight literals; a match keeps only those before it.")
-	s.putLiterals(bytes[0].AsX(), s.pos)
-	s.CMPQ(s.best.rank, s.field("leastRank"))
-	s.JGE(label("match"))
-}
-
-// advance moves past the positions of a step that found no match.
-func (s *deflateScan) advance(d deflateStep) {
+	s.JMP(label("match"))
+	s.Label(string(miss))
 	s.ADDQ(imm(d.size()), s.pos)
 	s.ADDQ(imm(d.size()), s.here)
+}
+
+// lookUp enters the position k past pos in m.seen, and returns the offset of the one that was there.
+func (s *deflateScan) lookUp(k int) reg.GPVirtual {
+	entry, pos, offset := s.entry(k), s.pos, s.gp()
+	if k != 0 {
+		pos = s.address(at(s.pos, k))
+	}
+	s.MOVWLZX(entry, offset.As32())
+	s.MOVW(pos.As16(), entry)
+	s.SUBQ(pos, offset)
+	s.ORQ(s.constant("-const_maxDistance"), offset)
+	return offset
 }
 
 // entry returns the entry in m.seen for the bytes k past here.
@@ -183,8 +190,10 @@ func (s *deflateScan) record(k int) {
 }
 
 // measure ranks c, which starts k past here.
-func (s *deflateScan) measure(c candidate, bytes []reg.VecVirtual, k int) {
-	mask := s.equalBytes(bytes[k], indexed(at(s.here, k), c.offset, 1))
+func (s *deflateScan) measure(c candidate, k int) {
+	bytes := s.YMM()
+	s.VMOVDQU(at(s.here, k), bytes)
+	mask := s.equalBytes(bytes, indexed(at(s.here, k), c.offset, 1))
 	s.LEAQ(at(mask, 1), c.rank)
 	s.XORQ(mask, c.rank)
 	if k > 0 {

@@ -10,12 +10,9 @@ import (
 // so it decides the branch that is most often mispredicted.
 type glance struct {
 	asm
-	// equal has a bit for each of the first bits that some candidate has right, and one more.
+	// equal has bit 8*n set if a candidate has its first n bytes right, up to four.
 	equal reg.GPVirtual
 }
-
-// threeEqual is the bit of a glance that stands for three bytes.
-const threeEqual = 1 << 24
 
 func (g *glance) compare(bytes, candidate operand.Mem) {
 	equal := g.gp()
@@ -27,10 +24,4 @@ func (g *glance) compare(bytes, candidate operand.Mem) {
 	} else {
 		g.ORQ(equal, g.equal)
 	}
-}
-
-// jumpUnless jumps if no candidate has as many equal bytes as bit stands for.
-func (g *glance) jumpUnless(bit operand.Op, to label) {
-	g.TESTQ(bit, g.equal)
-	g.JEQ(to)
 }

@@ -161,7 +161,8 @@ func zstdLookUp(s *search, repeats operand.Mem, miss label) (found [stepSize]reg
 	for k, from := range found {
 		g.compare(at(s.here, k), indexed(s.input, from, 1))
 	}
-	g.jumpUnless(operand.I32(threeEqual), miss)
+	s.TESTQ(s.constant("1<<(8*const_minMatch)"), g.equal)
+	s.JEQ(miss)
 	return found
 }
 

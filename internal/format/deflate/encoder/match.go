@@ -40,10 +40,12 @@ type matcher struct {
 	tokens [1 << 16]token // a chunk has at most chunkSize
 
 	// The scan's effort.
-	hashed, hashShift   int
-	multiplier          uint64
-	shortest, leastRank int // the assembly compares ranks in place of lengths
-	thorough            bool
+	hashed, hashShift int
+	multiplier        uint64
+	shortest          int
+	// The assembly's stand-ins for shortest: a rank on arm64, and a glance's bit on amd64.
+	leastRank, leastGlance int
+	thorough               bool
 
 	floor    int  // the window's first byte that belongs to the batch
 	filled   bool // the window's first half holds filler

@@ -47,7 +47,7 @@ func (m *matcher) resetScan(e scanEffort) {
 func (m *matcher) setHashed(hashed, shortest int) {
 	// The multiplier's low zeros push the other bytes out of a product.
 	m.hashed, m.multiplier = hashed, (hashMultiplier>>(64-8*hashed)|1)<<(64-8*hashed)
-	m.shortest, m.leastRank = shortest, 1<<shortest
+	m.shortest, m.leastRank, m.leastGlance = shortest, 1<<shortest, 1<<(8*shortest)
 }
 
 // adapt hashes one more byte, up to six, if a whole chunk came out as short matches

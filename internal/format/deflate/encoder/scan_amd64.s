@@ -7,7 +7,7 @@
 
 // func scanAsm(m *byte, count int) (newCount int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·scanAsm(SB), NOSPLIT, $0-24
+TEXT ·scanAsm(SB), NOSPLIT, $48-24
 	MOVQ m+0(FP), AX
 	MOVQ matcher_pos+0(AX), BX
 	MOVQ matcher_end+0(AX), SI
@@ -64,270 +64,358 @@ keepPrevious:
 	CMOVQLT R11, R14
 
 begun:
-	MOVQ      BX, CX
-	SUBQ      R14, CX
-	CMPQ      CX, $(const_maxMatch)
-	JGT       tooLong
-	LEAQ      ·lengthTokens+0(SB), DX
-	MOVL      (DX)(CX*4), DX
-	MOVL      DX, (R12)(R14*4)
+	MOVQ   BX, CX
+	SUBQ   R14, CX
+	CMPQ   CX, $(const_maxMatch)
+	JGT    tooLong
+	LEAQ   ·lengthTokens+0(SB), DX
+	MOVL   (DX)(CX*4), DX
+	MOVL   DX, (R12)(R14*4)
+	MOVQ   DI, DX
+	NOTL   DX
+	MOVL   DX, R11
+	ORL    $0x02, R11
+	LZCNTL R11, R11
+	MOVL   $0x0000001e, R13
+	SUBL   R11, R13
+	SHRXL  R13, DX, R11
+	BZHIL  R13, DX, DX
+	LEAL   const_firstDist+0(R11)(R13*2), R11
+	MOVW   R11, 4(R12)(R14*4)
+	MOVW   DX, 6(R12)(R14*4)
+	MOVQ   $+2, DX
+	SUBQ   CX, DX
+	LEAQ   (R12)(DX*4), R12
+	MOVQ   BX, R11
+	MOVQ   R14, matcher_previous+0(AX)
+	LEAQ   const_scanMargin+0(BX), CX
+	CMPQ   CX, SI
+	JGT    done
+
+	// Write eight literals; a match keeps only those before it.
+	VPMOVZXBD (R10), Y0
+	VMOVDQU   Y0, (R12)(BX*4)
+	MOVL      3(R10)(DI*1), CX
+	XORL      3(R10), CX
+	BLSMSKQ   CX, CX
+	MOVQ      -3(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      -3(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, (SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      -1(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      -1(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 8(SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      (R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      BX, matcher_seen+0(AX)(DX*2)
+	SUBQ      BX, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 16(SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      1(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      1(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 24(SP)
+	MOVL      1(R10)(R13*1), DX
+	XORL      1(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      2(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      2(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 32(SP)
+	MOVL      2(R10)(R13*1), DX
+	XORL      2(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      3(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      3(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 40(SP)
+	MOVL      3(R10)(R13*1), DX
+	XORL      3(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	TESTQ     CX, matcher_leastGlance+0(AX)
+	JEQ       firstMiss
 	MOVQ      DI, DX
-	NOTL      DX
-	MOVL      DX, R11
-	ORL       $0x02, R11
-	LZCNTL    R11, R11
-	MOVL      $0x0000001e, R13
-	SUBL      R11, R13
-	SHRXL     R13, DX, R11
-	BZHIL     R13, DX, DX
-	LEAL      const_firstDist+0(R11)(R13*2), R11
-	MOVW      R11, 4(R12)(R14*4)
-	MOVW      DX, 6(R12)(R14*4)
-	MOVQ      $+2, DX
-	SUBQ      CX, DX
-	LEAQ      (R12)(DX*4), R12
-	MOVQ      BX, R11
-	MOVQ      R14, matcher_previous+0(AX)
-	LEAQ      const_scanMargin+0(BX), CX
-	CMPQ      CX, SI
-	JGT       done
-	VMOVDQU   (R10), Y0
-	VMOVDQU   1(R10), Y1
-	VMOVDQU   2(R10), Y2
-	VMOVDQU   3(R10), Y3
-	MOVQ      DI, DX
-	VPCMPEQB  3(R10)(DX*1), Y3, Y4
-	VPMOVMSKB Y4, R13
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(DX*1), Y0, Y0
+	VPMOVMSKB Y0, R13
 	LEAQ      1(R13), CX
 	XORQ      R13, CX
 	SUBQ      $0x03, CX
-	MOVQ      -3(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      -3(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y4
-	VPMOVMSKB Y4, R15
+	MOVQ      (SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      -1(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      -1(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y4
-	VPMOVMSKB Y4, R15
+	MOVQ      8(SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      (R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      BX, matcher_seen+0(AX)(R13*2)
-	SUBQ      BX, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y4
-	VPMOVMSKB Y4, R15
+	MOVQ      16(SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      1(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      1(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  1(R10)(R14*1), Y1, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      24(SP), R14
+	VMOVDQU   1(R10), Y0
+	VPCMPEQB  1(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x01, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      2(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      2(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  2(R10)(R14*1), Y2, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      32(SP), R14
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x02, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      3(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      3(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  3(R10)(R14*1), Y3, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      40(SP), R14
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x03, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
+	JMP       match
 
-	// Write eight literals; a match keeps only those before it.
-	VPMOVZXBD X0, Y0
-	VMOVDQU   Y0, (R12)(BX*4)
-	CMPQ      CX, matcher_leastRank+0(AX)
-	JGE       match
-	ADDQ      $0x04, BX
-	ADDQ      $0x04, R10
+firstMiss:
+	ADDQ $0x04, BX
+	ADDQ $0x04, R10
 
 search:
-	LEAQ      const_scanMargin+0(BX), CX
-	CMPQ      CX, SI
-	JGT       done
-	VMOVDQU   (R10), Y0
-	VMOVDQU   1(R10), Y1
-	VMOVDQU   2(R10), Y2
-	VMOVDQU   3(R10), Y3
-	VMOVDQU   4(R10), Y4
-	VMOVDQU   5(R10), Y5
+	LEAQ const_scanMargin+0(BX), CX
+	CMPQ CX, SI
+	JGT  done
+
+	// Write eight literals; a match keeps only those before it.
+	VPMOVZXBD (R10), Y0
+	VMOVDQU   Y0, (R12)(BX*4)
+	MOVL      2(R10)(DI*1), CX
+	XORL      2(R10), CX
+	BLSMSKQ   CX, CX
+	MOVQ      (R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      BX, matcher_seen+0(AX)(DX*2)
+	SUBQ      BX, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, (SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      1(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      1(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 8(SP)
+	MOVL      1(R10)(R13*1), DX
+	XORL      1(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      2(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      2(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 16(SP)
+	MOVL      2(R10)(R13*1), DX
+	XORL      2(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      3(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      3(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 24(SP)
+	MOVL      3(R10)(R13*1), DX
+	XORL      3(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      4(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      4(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 32(SP)
+	MOVL      4(R10)(R13*1), DX
+	XORL      4(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      5(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      5(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 40(SP)
+	MOVL      5(R10)(R13*1), DX
+	XORL      5(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	TESTQ     CX, matcher_leastGlance+0(AX)
+	JEQ       miss
 	MOVQ      DI, DX
-	VPCMPEQB  2(R10)(DX*1), Y2, Y6
-	VPMOVMSKB Y6, R13
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(DX*1), Y0, Y0
+	VPMOVMSKB Y0, R13
 	LEAQ      1(R13), CX
 	XORQ      R13, CX
 	SUBQ      $0x02, CX
-	MOVQ      (R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      BX, matcher_seen+0(AX)(R13*2)
-	SUBQ      BX, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y6
-	VPMOVMSKB Y6, R15
+	MOVQ      (SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      1(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      1(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  1(R10)(R14*1), Y1, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      8(SP), R14
+	VMOVDQU   1(R10), Y0
+	VPCMPEQB  1(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x01, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      2(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      2(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  2(R10)(R14*1), Y2, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      16(SP), R14
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x02, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      3(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      3(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  3(R10)(R14*1), Y3, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      24(SP), R14
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x03, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      4(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      4(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  4(R10)(R14*1), Y4, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      32(SP), R14
+	VMOVDQU   4(R10), Y0
+	VPCMPEQB  4(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x04, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      5(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      5(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  5(R10)(R14*1), Y5, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      40(SP), R14
+	VMOVDQU   5(R10), Y0
+	VPCMPEQB  5(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x05, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
+	JMP       match
 
-	// Write eight literals; a match keeps only those before it.
-	VPMOVZXBD X0, Y0
-	VMOVDQU   Y0, (R12)(BX*4)
-	CMPQ      CX, matcher_leastRank+0(AX)
-	JGE       match
-	ADDQ      $0x06, BX
-	ADDQ      $0x06, R10
-	LEAQ      const_skipAfter+0(R11), CX
-	CMPQ      BX, CX
-	JLE       search
-	MOVBQZX   (R10), DX
-	ADDQ      $(const_leapAfter-const_skipAfter), CX
-	CMPQ      BX, CX
-	JGT       leap
-	ANDQ      $0x1f, DX
+miss:
+	ADDQ    $0x06, BX
+	ADDQ    $0x06, R10
+	LEAQ    const_skipAfter+0(R11), CX
+	CMPQ    BX, CX
+	JLE     search
+	MOVBQZX (R10), DX
+	ADDQ    $(const_leapAfter-const_skipAfter), CX
+	CMPQ    BX, CX
+	JGT     leap
+	ANDQ    $0x1f, DX
 
 leap:
 	ADDQ    BX, DX
@@ -468,7 +556,7 @@ done:
 
 // func hastyScanAsm(m *byte, count int) (newCount int)
 // Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·hastyScanAsm(SB), NOSPLIT, $0-24
+TEXT ·hastyScanAsm(SB), NOSPLIT, $48-24
 	MOVQ m+0(FP), AX
 	MOVQ matcher_pos+0(AX), BX
 	MOVQ matcher_end+0(AX), SI
@@ -518,244 +606,318 @@ measured:
 	CMOVQLT R11, R14
 
 begun:
-	MOVQ      BX, CX
-	SUBQ      R14, CX
-	CMPQ      CX, $(const_maxMatch)
-	JGT       tooLong
-	LEAQ      ·lengthTokens+0(SB), DX
-	MOVL      (DX)(CX*4), DX
-	MOVL      DX, (R12)(R14*4)
+	MOVQ   BX, CX
+	SUBQ   R14, CX
+	CMPQ   CX, $(const_maxMatch)
+	JGT    tooLong
+	LEAQ   ·lengthTokens+0(SB), DX
+	MOVL   (DX)(CX*4), DX
+	MOVL   DX, (R12)(R14*4)
+	MOVQ   DI, DX
+	NOTL   DX
+	MOVL   DX, R11
+	ORL    $0x02, R11
+	LZCNTL R11, R11
+	MOVL   $0x0000001e, R13
+	SUBL   R11, R13
+	SHRXL  R13, DX, R11
+	BZHIL  R13, DX, DX
+	LEAL   const_firstDist+0(R11)(R13*2), R11
+	MOVW   R11, 4(R12)(R14*4)
+	MOVW   DX, 6(R12)(R14*4)
+	MOVQ   $+2, DX
+	SUBQ   CX, DX
+	LEAQ   (R12)(DX*4), R12
+	MOVQ   BX, R11
+	MOVQ   -2(R10), CX
+	IMULQ  R8, CX
+	SHRXQ  R9, CX, CX
+	LEAQ   -2(BX), DX
+	MOVW   DX, matcher_seen+0(AX)(CX*2)
+	LEAQ   const_scanMargin+0(BX), CX
+	CMPQ   CX, SI
+	JGT    done
+
+	// Write eight literals; a match keeps only those before it.
+	VPMOVZXBD (R10), Y0
+	VMOVDQU   Y0, (R12)(BX*4)
+	MOVL      3(R10)(DI*1), CX
+	XORL      3(R10), CX
+	BLSMSKQ   CX, CX
+	MOVQ      (R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      BX, matcher_seen+0(AX)(DX*2)
+	SUBQ      BX, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, (SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      1(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      1(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 8(SP)
+	MOVL      1(R10)(R13*1), DX
+	XORL      1(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      2(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      2(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 16(SP)
+	MOVL      2(R10)(R13*1), DX
+	XORL      2(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      3(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      3(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 24(SP)
+	MOVL      3(R10)(R13*1), DX
+	XORL      3(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	TESTQ     CX, matcher_leastGlance+0(AX)
+	JEQ       firstMiss
 	MOVQ      DI, DX
-	NOTL      DX
-	MOVL      DX, R11
-	ORL       $0x02, R11
-	LZCNTL    R11, R11
-	MOVL      $0x0000001e, R13
-	SUBL      R11, R13
-	SHRXL     R13, DX, R11
-	BZHIL     R13, DX, DX
-	LEAL      const_firstDist+0(R11)(R13*2), R11
-	MOVW      R11, 4(R12)(R14*4)
-	MOVW      DX, 6(R12)(R14*4)
-	MOVQ      $+2, DX
-	SUBQ      CX, DX
-	LEAQ      (R12)(DX*4), R12
-	MOVQ      BX, R11
-	MOVQ      -2(R10), CX
-	IMULQ     R8, CX
-	SHRXQ     R9, CX, CX
-	LEAQ      -2(BX), DX
-	MOVW      DX, matcher_seen+0(AX)(CX*2)
-	LEAQ      const_scanMargin+0(BX), CX
-	CMPQ      CX, SI
-	JGT       done
-	VMOVDQU   (R10), Y0
-	VMOVDQU   1(R10), Y1
-	VMOVDQU   2(R10), Y2
-	VMOVDQU   3(R10), Y3
-	MOVQ      DI, DX
-	VPCMPEQB  3(R10)(DX*1), Y3, Y4
-	VPMOVMSKB Y4, R13
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(DX*1), Y0, Y0
+	VPMOVMSKB Y0, R13
 	LEAQ      1(R13), CX
 	XORQ      R13, CX
 	SUBQ      $0x03, CX
-	MOVQ      (R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      BX, matcher_seen+0(AX)(R13*2)
-	SUBQ      BX, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y4
-	VPMOVMSKB Y4, R15
+	MOVQ      (SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      1(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      1(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  1(R10)(R14*1), Y1, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      8(SP), R14
+	VMOVDQU   1(R10), Y0
+	VPCMPEQB  1(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x01, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      2(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      2(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  2(R10)(R14*1), Y2, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      16(SP), R14
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x02, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      3(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      3(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  3(R10)(R14*1), Y3, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      24(SP), R14
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x03, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
+	JMP       match
 
-	// Write eight literals; a match keeps only those before it.
-	VPMOVZXBD X0, Y0
-	VMOVDQU   Y0, (R12)(BX*4)
-	CMPQ      CX, matcher_leastRank+0(AX)
-	JGE       match
-	ADDQ      $0x04, BX
-	ADDQ      $0x04, R10
+firstMiss:
+	ADDQ $0x04, BX
+	ADDQ $0x04, R10
 
 search:
-	LEAQ      const_scanMargin+0(BX), CX
-	CMPQ      CX, SI
-	JGT       done
-	VMOVDQU   (R10), Y0
-	VMOVDQU   1(R10), Y1
-	VMOVDQU   2(R10), Y2
-	VMOVDQU   3(R10), Y3
-	VMOVDQU   4(R10), Y4
-	VMOVDQU   5(R10), Y5
+	LEAQ const_scanMargin+0(BX), CX
+	CMPQ CX, SI
+	JGT  done
+
+	// Write eight literals; a match keeps only those before it.
+	VPMOVZXBD (R10), Y0
+	VMOVDQU   Y0, (R12)(BX*4)
+	MOVL      2(R10)(DI*1), CX
+	XORL      2(R10), CX
+	BLSMSKQ   CX, CX
+	MOVQ      (R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      BX, matcher_seen+0(AX)(DX*2)
+	SUBQ      BX, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, (SP)
+	MOVL      (R10)(R13*1), DX
+	XORL      (R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      1(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      1(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 8(SP)
+	MOVL      1(R10)(R13*1), DX
+	XORL      1(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      2(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      2(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 16(SP)
+	MOVL      2(R10)(R13*1), DX
+	XORL      2(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      3(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      3(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 24(SP)
+	MOVL      3(R10)(R13*1), DX
+	XORL      3(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      4(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      4(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 32(SP)
+	MOVL      4(R10)(R13*1), DX
+	XORL      4(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	MOVQ      5(R10), DX
+	IMULQ     R8, DX
+	SHRXQ     R9, DX, DX
+	LEAQ      5(BX), R14
+	MOVWLZX   matcher_seen+0(AX)(DX*2), R13
+	MOVW      R14, matcher_seen+0(AX)(DX*2)
+	SUBQ      R14, R13
+	ORQ       $(-const_maxDistance), R13
+	MOVQ      R13, 40(SP)
+	MOVL      5(R10)(R13*1), DX
+	XORL      5(R10), DX
+	BLSMSKQ   DX, DX
+	ORQ       DX, CX
+	TESTQ     CX, matcher_leastGlance+0(AX)
+	JEQ       miss
 	MOVQ      DI, DX
-	VPCMPEQB  2(R10)(DX*1), Y2, Y6
-	VPMOVMSKB Y6, R13
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(DX*1), Y0, Y0
+	VPMOVMSKB Y0, R13
 	LEAQ      1(R13), CX
 	XORQ      R13, CX
 	SUBQ      $0x02, CX
-	MOVQ      (R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      BX, matcher_seen+0(AX)(R13*2)
-	SUBQ      BX, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  (R10)(R14*1), Y0, Y6
-	VPMOVMSKB Y6, R15
+	MOVQ      (SP), R14
+	VMOVDQU   (R10), Y0
+	VPCMPEQB  (R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      1(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      1(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  1(R10)(R14*1), Y1, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      8(SP), R14
+	VMOVDQU   1(R10), Y0
+	VPCMPEQB  1(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x01, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      2(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      2(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  2(R10)(R14*1), Y2, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      16(SP), R14
+	VMOVDQU   2(R10), Y0
+	VPCMPEQB  2(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x02, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      3(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      3(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  3(R10)(R14*1), Y3, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      24(SP), R14
+	VMOVDQU   3(R10), Y0
+	VPCMPEQB  3(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x03, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      4(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      4(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  4(R10)(R14*1), Y4, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      32(SP), R14
+	VMOVDQU   4(R10), Y0
+	VPCMPEQB  4(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x04, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
-	MOVQ      5(R10), R13
-	IMULQ     R8, R13
-	SHRXQ     R9, R13, R13
-	LEAQ      5(BX), R15
-	MOVWLZX   matcher_seen+0(AX)(R13*2), R14
-	MOVW      R15, matcher_seen+0(AX)(R13*2)
-	SUBQ      R15, R14
-	ORQ       $(-const_maxDistance), R14
-	VPCMPEQB  5(R10)(R14*1), Y5, Y1
-	VPMOVMSKB Y1, R15
+	MOVQ      40(SP), R14
+	VMOVDQU   5(R10), Y0
+	VPCMPEQB  5(R10)(R14*1), Y0, Y0
+	VPMOVMSKB Y0, R15
 	LEAQ      1(R15), R13
 	XORQ      R15, R13
 	SUBQ      $0x05, R13
 	CMPQ      CX, R13
 	CMOVQLT   R13, CX
 	CMOVQLT   R14, DX
+	JMP       match
 
-	// Write eight literals; a match keeps only those before it.
-	VPMOVZXBD X0, Y0
-	VMOVDQU   Y0, (R12)(BX*4)
-	CMPQ      CX, matcher_leastRank+0(AX)
-	JGE       match
-	ADDQ      $0x06, BX
-	ADDQ      $0x06, R10
-	LEAQ      const_skipAfter+0(R11), CX
-	CMPQ      BX, CX
-	JLE       search
-	MOVBQZX   (R10), DX
-	ADDQ      $(const_leapAfter-const_skipAfter), CX
-	CMPQ      BX, CX
-	JGT       leap
-	ANDQ      $0x1f, DX
+miss:
+	ADDQ    $0x06, BX
+	ADDQ    $0x06, R10
+	LEAQ    const_skipAfter+0(R11), CX
+	CMPQ    BX, CX
+	JLE     search
+	MOVBQZX (R10), DX
+	ADDQ    $(const_leapAfter-const_skipAfter), CX
+	CMPQ    BX, CX
+	JGT     leap
+	ANDQ    $0x1f, DX
 
 leap:
 	ADDQ    BX, DX

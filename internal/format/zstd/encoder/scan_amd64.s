@@ -154,7 +154,7 @@ lookBack:
 	XORL      3(R10), R15
 	BLSMSKQ   R15, R15
 	ORQ       R15, SI
-	TESTQ     $+16777216, SI
+	TESTQ     $(1<<(8*const_minMatch)), SI
 	JEQ       miss
 	VMOVDQU   (R10), Y0
 	VPCMPEQB  (CX)(DI*1), Y0, Y1
@@ -276,7 +276,7 @@ search:
 	XORL      3(R10), R15
 	BLSMSKQ   R15, R15
 	ORQ       R15, SI
-	TESTQ     $+16777216, SI
+	TESTQ     $(1<<(8*const_minMatch)), SI
 	JEQ       miss
 	VMOVDQU   (R10), Y0
 	VPCMPEQB  (CX)(DI*1), Y0, Y1
@@ -566,7 +566,7 @@ lookBack:
 	XORL      3(R10), R15
 	BLSMSKQ   R15, R15
 	ORQ       R15, SI
-	TESTQ     $+16777216, SI
+	TESTQ     $(1<<(8*const_minMatch)), SI
 	JEQ       miss
 	VMOVDQU   (R10), Y0
 	VPCMPEQB  (CX)(DI*1), Y0, Y1
@@ -704,7 +704,7 @@ search:
 	XORL      3(R10), R15
 	BLSMSKQ   R15, R15
 	ORQ       R15, SI
-	TESTQ     $+16777216, SI
+	TESTQ     $(1<<(8*const_minMatch)), SI
 	JEQ       miss
 	VMOVDQU   (R10), Y0
 	VPCMPEQB  (CX)(DI*1), Y0, Y1
