@@ -2,15 +2,17 @@
 
 #include "textflag.h"
 
-// Sixteen bytes from shares+15-limit on are the low bytes of each length's share of
-// the code space, and those from shares+23-limit on the high bytes. The room that a
-// length past the limit would take is never looked up.
-DATA shares<>+0(SB)/8, $0
-DATA shares<>+8(SB)/8, $0x0102040810204080
+// For each k up to 14, the low byte of 1<<k, and then its high byte.
+DATA shares<>+0(SB)/8, $0x8040201008040201
+DATA shares<>+8(SB)/8, $0
 DATA shares<>+16(SB)/8, $0
-DATA shares<>+24(SB)/8, $0
-DATA shares<>+32(SB)/8, $0
-GLOBL shares<>(SB), RODATA|NOPTR, $40
+DATA shares<>+24(SB)/8, $0x0040201008040201
+GLOBL shares<>(SB), RODATA|NOPTR, $32
+
+// The length that each whole part stands for, but for the limit.
+DATA wholeParts<>+0(SB)/8, $0x0706050403020101
+DATA wholeParts<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL wholeParts<>(SB), RODATA|NOPTR, $16
 
 // order undoes the mixing of lanes by two rounds of packing.
 DATA order<>+0(SB)/8, $0x0703060205010400
@@ -53,15 +55,31 @@ GLOBL order<>(SB), RODATA|NOPTR, $8
 	VPSUBD    y, Y5, y;            \
 	VPSRLD    $19, y, y
 
-// SHIFTED leaves in Y0 the ideal lengths of 32 symbols plus Y4, within bounds.
-#define SHIFTED \
-	VPADDUSB (IDEAL)(AX*1), Y4, Y0; \
-	VPMINUB  LONGEST, Y0, Y0;       \
-	VPMAXUB  ONE_BIT, Y0, Y0
-
 #define WHOLE_PARTS(y) \
 	VPSRLW $4, Y0, y; \
 	VPAND  NIBBLE, y, y
+
+// TAKEN adds to sum the code space that 32 symbols take, if added is added to their ideal lengths.
+#define TAKEN(added, sum) \
+	VPADDUSB (IDEAL)(AX*1), added, Y0; \
+	WHOLE_PARTS(Y0);                   \
+	VPSHUFB  Y0, Y10, Y1;              \
+	VPSHUFB  Y0, Y11, Y0;              \
+	VPSADBW  ZERO, Y1, Y1;             \
+	VPSADBW  ZERO, Y0, Y0;             \
+	VPSLLD   $8, Y0, Y0;               \
+	VPADDD   Y1, sum, sum;             \
+	VPADDD   Y0, sum, sum
+
+// JUDGE moves BX on by a step if the lengths that sum measured do not fit, and
+// otherwise keeps in R13 the room that they leave.
+#define JUDGE(sum, x) \
+	SUM(sum, x, AX);        \
+	LEAL    (BX)(CX*1), DX; \
+	MOVL    ROOM, R11;      \
+	SUBL    AX, R11;        \
+	CMOVLCS DX, BX;         \
+	CMOVLCC R11, R13
 
 // func quickLengthsAsm(lengths []uint8, counts []uint32, limit int) bool
 TEXT ·quickLengthsAsm(SB), NOSPLIT, $576-57
@@ -139,52 +157,51 @@ ideal:
 	SHLL           $4, AX
 	ORL            $15, AX
 	BYTES(AX, X13, LONGEST)
-	LEAQ           shares<>+15(SB), AX
-	SUBQ           LIMIT, AX
-	VBROADCASTI128 (AX), Y10
-	VBROADCASTI128 8(AX), Y11
+	BYTES(LIMIT, X0, Y0)
+	VBROADCASTI128 wholeParts<>(SB), Y1
+	VPSUBUSB       Y1, Y0, Y0
+	VBROADCASTI128 shares<>(SB), Y10
+	VBROADCASTI128 shares<>+16(SB), Y11
+	VPSHUFB        Y0, Y10, Y10
+	VPSHUFB        Y0, Y11, Y11
 
-	// Bisect. Adding 31 always fits, and its first turn finds what that leaves in R13.
-	MOVL $31, BX // the least that is known to fit
-	MOVL $32, CX // the next step down, of which only five bits count
+	// Find the least that can be added. Adding 31 always fits. A round must wait for
+	// the one before, so it tries three amounts at once.
+	XORL BX, BX  // the least that is not known to fail
+	MOVL $16, CX // the step between the amounts
 
-bisect:
-	MOVL  CX, DX
-	ANDL  $31, DX
-	XORL  BX, DX
+round:
+	LEAL   -1(BX)(CX*1), DX
 	BYTES(DX, X4, Y4)
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	XORL  AX, AX
+	BYTES(CX, X6, Y6)
+	VPADDB Y6, Y4, Y5
+	VPADDB Y6, Y5, Y6
+	VPXOR  Y7, Y7, Y7
+	VPXOR  Y8, Y8, Y8
+	VPXOR  Y9, Y9, Y9
+	XORL   AX, AX
 
 measure:
-	SHIFTED
-	WHOLE_PARTS(Y0)
-	VPSHUFB Y0, Y10, Y1
-	VPSHUFB Y0, Y11, Y0
-	VPSADBW ZERO, Y1, Y1
-	VPSADBW ZERO, Y0, Y0
-	VPADDD  Y1, Y2, Y2
-	VPADDD  Y0, Y3, Y3
-	ADDQ    $32, AX
-	CMPQ    AX, SIZE
-	JLT     measure
-	VPSLLD  $8, Y3, Y3
-	VPADDD  Y3, Y2, Y2
-	SUM(Y2, X2, AX)
-	MOVL    ROOM, R11
-	SUBL    AX, R11
-	CMOVLCC DX, BX
-	CMOVLCC R11, R13
-	SHRL    $1, CX
-	JNE     bisect
+	TAKEN(Y6, Y9)
+	TAKEN(Y5, Y8)
+	TAKEN(Y4, Y7)
+	ADDQ $32, AX
+	CMPQ AX, SIZE
+	JLT  measure
+	JUDGE(Y9, X9)
+	JUDGE(Y8, X8)
+	JUDGE(Y7, X7)
+	SHRL $2, CX
+	JNE  round
 
 	// Keep the whole parts as lengths, and the rest, or 0xff if absent, in IDEAL.
 	BYTES(BX, X4, Y4)
 	XORL AX, AX
 
 split:
-	SHIFTED
+	VPADDUSB (IDEAL)(AX*1), Y4, Y0
+	VPMINUB  LONGEST, Y0, Y0
+	VPMAXUB  ONE_BIT, Y0, Y0
 	WHOLE_PARTS(Y1)
 	VMOVDQU  (LENGTHS)(AX*1), Y2
 	VPCMPGTB ZERO, Y2, Y2

@@ -90,7 +90,7 @@ func (b *blockWriter) writeBest(content []byte, tokens []token, h *histogram) {
 			c, bits = &b.own, own
 		}
 	}
-	if content != nil && (bits+spent(extraBits[:], h[:]))/8 >= len(content)+storedHeaderSize {
+	if content != nil && (bits+h.extraBits())/8 >= len(content)+storedHeaderSize {
 		b.writeStored(content)
 		return
 	}

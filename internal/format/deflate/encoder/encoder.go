@@ -136,7 +136,7 @@ func (c *compressor) compressPending(flush bool) {
 
 	// Held tokens outlive their bytes in the window, and so cannot be stored.
 	bits := c.own.estimate(&c.counts)
-	if bits+spent(extraBits[:], c.counts[:]) > 8*len(chunk)-len(chunk)/8 && len(chunk) >= shortestSampled {
+	if bits+c.counts.extraBits() > 8*len(chunk)-len(chunk)/8 && len(chunk) >= shortestSampled {
 		c.writeHeld()
 		c.writeBest(chunk, tokens, &c.counts)
 		return

@@ -31,6 +31,11 @@ func (h *histogram) matches() (count int) {
 	return count
 }
 
+// extraBits returns how many bits follow h's symbols under any code.
+func (h *histogram) extraBits() int {
+	return spent(extraBits[deflate.EndOfBlock:], h[deflate.EndOfBlock:])
+}
+
 // add joins other's block to h's.
 func (h *histogram) add(other *histogram) {
 	for sym, n := range other {

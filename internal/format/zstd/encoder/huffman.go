@@ -204,9 +204,8 @@ func writeWeightsGeneric(w *entropy.BitWriter, lengths []uint8, t *weightTable, 
 // endStream writes the bit from which a reader starts backwards, and returns the
 // stream's end.
 func endStream(w *entropy.BitWriter) int {
-	w.Write(1, 1)
-	w.Align()
-	return w.Pos
+	w.Buf[w.Pos] = byte(w.Bits | 1<<(w.Count&7))
+	return w.Pos + 1
 }
 
 // bits returns what c spends on counts, or false if it lacks a byte that occurs.
