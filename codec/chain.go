@@ -26,7 +26,7 @@ type link struct {
 	decompressor accel.Decompressor
 	scope        accel.Scope
 	breaker      breaker
-	counters     counters
+	counters     *counters
 }
 
 // newLink starts p for direction d. It returns errOutOfScope if p leaves the
@@ -34,7 +34,7 @@ type link struct {
 func (s *settings) newLink(p accel.Provider, d Direction, logger *slog.Logger) (l *link, err error) {
 	defer recoverAsError(&err)
 	job := s.job(d)
-	l = &link{name: p.Name, breaker: breaker{logger: logger}}
+	l = &link{name: p.Name, breaker: breaker{logger: logger}, counters: new(counters)}
 	if p.Name != s.first {
 		l.scope = p.ScopeOf(job)
 	}

@@ -72,7 +72,8 @@ func (d Direction) String() string {
 // alone: nothing of one shows in another.
 type Codec struct {
 	typ        Type
-	level      int // accel.NoLevel if none is set
+	level      int  // accel.NoLevel if none is set
+	exact      bool // WithoutLearning was given
 	limit      int
 	compress   chain
 	decompress chain
@@ -94,7 +95,7 @@ func newCodec(t, primary Type, opts []Option) (*Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Codec{typ: t, level: s.level, limit: s.limit}
+	c := &Codec{typ: t, level: s.level, exact: s.noLearning, limit: s.limit}
 	if c.compress, err = s.newChain(Compression, candidates); err != nil {
 		return nil, err
 	}

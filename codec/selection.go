@@ -3,12 +3,10 @@ package codec
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/kernel/rivals"
 )
 
 // candidates returns all providers of s's codec, usable or not, once it has
@@ -90,18 +88,4 @@ func (s *settings) newChain(d Direction, candidates []*candidate) (chain, error)
 		}
 	}
 	return links, nil
-}
-
-func init() { rivals.Of = rivalsOf }
-
-func rivalsOf(name string, id int8, decompress bool) (coders []rivals.Coder, err error) {
-	s, d := settings{typ: Type(id), level: accel.NoLevel, logger: slog.New(slog.DiscardHandler)}, Compression
-	if decompress {
-		d = Decompression
-	}
-	links, err := s.newChain(d, slices.DeleteFunc(registered(s.typ), named(name)))
-	for _, l := range links {
-		coders = append(coders, func(dst, src []byte) ([]byte, error) { return l.call(dst, src, DefaultMaxDecompressedSize) })
-	}
-	return coders, err
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kpress-go/kpress/accel"
-	"github.com/kpress-go/kpress/internal/kernel/rivals"
+	"github.com/kpress-go/kpress/internal/kernel/inside"
 )
 
 const (
@@ -41,11 +41,11 @@ type threshold struct {
 
 // A contest sets the device against the providers that would do its work.
 type contest struct {
-	device rivals.Coder
+	device inside.Coder
 	meter  *time.Duration // the device's CPU time on other threads
-	others []rivals.Coder // the portable one last
+	others []inside.Coder // the portable one last
 	// prepare turns a batch into the coders' input.
-	prepare rivals.Coder
+	prepare inside.Coder
 
 	// scheduling is what a job costs in Go's scheduler, which is on no clock that
 	// is read here: the process's would count the rest of a busy program too.
@@ -116,7 +116,7 @@ func findThreshold(sizes []int, compare func(size int) (comparison, error)) (thr
 }
 
 func (p *provider) newContest(decompress bool) (c *contest, err error) {
-	if rivals.Of == nil {
+	if inside.Rivals == nil {
 		return nil, errors.New("the program does not import package codec")
 	}
 	c = &contest{meter: new(time.Duration), prepare: func(_, src []byte) ([]byte, error) { return src, nil }}
@@ -132,7 +132,7 @@ func (p *provider) newContest(decompress bool) (c *contest, err error) {
 		}
 		c.prepare = writer.Compress
 	}
-	c.others, err = rivals.Of(name, int8(p.typ), decompress)
+	c.others, err = inside.Rivals(name, int8(p.typ), decompress)
 	return c, err
 }
 
@@ -170,7 +170,7 @@ func (c *contest) compare(size int) (comparison, error) {
 }
 
 // cost returns the CPU time that code needs for inputs, and the bytes that it writes.
-func (c *contest) cost(code rivals.Coder, inputs [][]byte) (cpu time.Duration, output int, err error) {
+func (c *contest) cost(code inside.Coder, inputs [][]byte) (cpu time.Duration, output int, err error) {
 	var rounds [1 + timedRounds]time.Duration
 	for i := range rounds {
 		output = 0

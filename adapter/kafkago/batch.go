@@ -9,6 +9,7 @@ import (
 
 	"github.com/kpress-go/kpress/accel"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/kernel/inside"
 )
 
 var errClosed = errors.New("kafkago: use of a closed reader or writer")
@@ -71,10 +72,10 @@ func (r *batchReader) Close() error {
 
 // A batchWriter collects a batch, which Close compresses and writes.
 type batchWriter struct {
-	codec *codec.Codec
-	dst   io.Writer
-	batch *batch // nil once closed
-	err   error
+	compress inside.Coder
+	dst      io.Writer
+	batch    *batch // nil once closed
+	err      error
 }
 
 func (w *batchWriter) Write(p []byte) (int, error) {
@@ -97,7 +98,7 @@ func (w *batchWriter) Close() error {
 	if b == nil || w.err != nil {
 		return w.err
 	}
-	if b.out, w.err = w.codec.Compress(b.out[:0], b.in.Bytes()); w.err == nil {
+	if b.out, w.err = w.compress(b.out[:0], b.in.Bytes()); w.err == nil {
 		_, w.err = w.dst.Write(b.out)
 	}
 	return w.err

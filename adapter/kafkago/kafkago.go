@@ -7,7 +7,8 @@
 //	err := kafkago.Install(compress.Codecs[:], set)
 //
 // Every Writer, Reader, Conn and Client then uses kpress. A Writer's
-// Compression field still chooses which codec it writes.
+// Compression field still chooses which codec it writes. With no level set, zstd runs
+// at level 3, to write no more than kafka-go's own.
 //
 // A Reader that meets a corrupt batch, or one past the limit of
 // [codec.WithMaxDecompressedSize], tells only its ErrorLogger and tries again.
@@ -20,6 +21,8 @@ import (
 	"reflect"
 
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/kafka/clientcodec"
+	"github.com/kpress-go/kpress/internal/kernel/inside"
 )
 
 // A Codec has the methods of kafka-go's compress.Codec.
@@ -32,9 +35,17 @@ type Codec interface {
 
 // New returns c as an entry for kafka-go's table, for a program that replaces
 // only some of them. See [Install] for when to do that safely.
-func New(c *codec.Codec) Codec { return entry{c} }
+func New(c *codec.Codec) Codec {
+	if c.Type() == codec.Zstd {
+		return entry{c, inside.CompressAt(c, clientcodec.WideZstdLevel)}
+	}
+	return entry{c, c.Compress}
+}
 
-type entry struct{ *codec.Codec }
+type entry struct {
+	*codec.Codec
+	compress inside.Coder
+}
 
 func (e entry) Code() int8   { return int8(e.Type()) }
 func (e entry) Name() string { return e.Type().String() }
@@ -44,10 +55,10 @@ func (e entry) Name() string { return e.Type().String() }
 // and so miss an error that follows it.
 func (e entry) NewReader(r io.Reader) io.ReadCloser { return &batchReader{codec: e.Codec, src: r} }
 
-// NewWriter writes what Compress does, where the codec's own writer would stream a
-// large batch, and add a checksum to what Kafka already guards.
+// NewWriter takes a batch whole, where the codec's own writer would stream a
+// large one, and add a checksum to what Kafka already guards.
 func (e entry) NewWriter(w io.Writer) io.WriteCloser {
-	return &batchWriter{codec: e.Codec, dst: w, batch: batches.Get().(*batch)}
+	return &batchWriter{compress: e.compress, dst: w, batch: batches.Get().(*batch)}
 }
 
 // Install replaces gzip, snappy, lz4 and zstd in table, which should be

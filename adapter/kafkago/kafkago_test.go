@@ -10,6 +10,7 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/kafkago"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/bench/workload"
 )
 
 // tableEntry is a distinct type with Codec's methods, as kafka-go's is.
@@ -31,7 +32,7 @@ func install(t *testing.T, opts ...codec.Option) ([]tableEntry, *codec.Set) {
 }
 
 // write does as kafka-go does: many small writes, and Close twice.
-func write(t *testing.T, c kafkago.Codec) []byte {
+func write(t *testing.T, c kafkago.Codec, batch []byte) []byte {
 	t.Helper()
 	var frame bytes.Buffer
 	w := c.NewWriter(&frame)
@@ -52,7 +53,7 @@ func TestInstall(t *testing.T) {
 		t.Error("the entry for no compression is set; kafka-go needs it nil")
 	}
 	for typ := codec.Gzip; typ <= codec.Zstd; typ++ {
-		source := bytes.NewReader(write(t, table[typ]))
+		source := bytes.NewReader(write(t, table[typ], batch))
 		got, err := io.ReadAll(table[typ].NewReader(source))
 		if err != nil || !bytes.Equal(got, batch) {
 			t.Errorf("%v: read %d of %d bytes back, error %v", typ, len(got), len(batch), err)
@@ -67,8 +68,29 @@ func TestInstall(t *testing.T) {
 		if batches != 1 {
 			t.Errorf("%v: the set's codec compressed %d batches, want 1", typ, batches)
 		}
-		if want, err := set.Codec(typ).Compress(nil, batch); err != nil || !bytes.Equal(write(t, table[typ]), want) {
-			t.Errorf("%v: the writer's bytes are not those of Compress; error %v", typ, err)
+	}
+}
+
+func TestWritesWhatCompressDoes(t *testing.T) {
+	events, level3 := workload.Events(1, 2<<20).Batches(1<<20 + 1000)[0], codec.WithLevel(3)
+	for _, c := range []struct {
+		typ         codec.Type
+		given, want codec.Option
+	}{
+		{typ: codec.Gzip},
+		{typ: codec.Snappy},
+		{typ: codec.LZ4},
+		{typ: codec.Zstd, want: level3},
+		{codec.Zstd, codec.WithLevel(1), codec.WithLevel(1)},
+		{codec.Zstd, codec.WithoutLearning(), codec.WithoutLearning()},
+	} {
+		given, errGiven := codec.New(c.typ, c.given, codec.WithAllowedProviders())
+		plain, errPlain := codec.New(c.typ, c.want, codec.WithAllowedProviders())
+		if err := errors.Join(errGiven, errPlain); err != nil {
+			t.Fatal(err)
+		}
+		if want, err := plain.Compress(nil, events); err != nil || !bytes.Equal(write(t, kafkago.New(given), events), want) {
+			t.Errorf("%v: the writer's bytes are not those of Compress; error %v", c.typ, err)
 		}
 	}
 }
@@ -79,7 +101,7 @@ func TestErrorsComeFromRead(t *testing.T) {
 	table, _ := install(t)
 	limited, _ := install(t, codec.WithMaxDecompressedSize(len(batch)-1))
 	for typ := codec.Gzip; typ <= codec.Zstd; typ++ {
-		frame := write(t, table[typ])
+		frame := write(t, table[typ], batch)
 		for want, r := range map[error]io.Reader{
 			codec.ErrCorrupt:  table[typ].NewReader(bytes.NewReader(frame[:len(frame)-1])),
 			codec.ErrTooLarge: limited[typ].NewReader(bytes.NewReader(frame)),

@@ -23,8 +23,8 @@ func (l Level) optimizes(size int) bool { return l.optimalDepth > 0 && size <= n
 var (
 	// Default is as fast as can be without writing more than franz-go's default.
 	Default = Level{tableBits: 15}
-	// Exact is slower than Default, and a little smaller.
-	Exact = Level{tableBits: 15, exact: true}
+	// Exact is slower than Default, and a little smaller than it or level 3.
+	Exact = Level{tableBits: 17, exact: true}
 )
 
 // levels are Kafka's, from 1 up. Each reaches about the size of libzstd's at that level.
