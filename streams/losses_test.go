@@ -80,6 +80,64 @@ func TestWindowsThatAChangelogHasLost(t *testing.T) {
 	})
 }
 
+func graced() *streams.Topology {
+	return finalCounts(streams.DiskWindowStore("w", streams.Tumbling(10*second, 15*second), str, long))
+}
+
+// newCutCluster has an instance process two lots of events. The changelog then loses what the
+// first has written, as by an earlier release's retention.
+func newCutCluster(t *testing.T, lost, kept string, opts ...streams.Option) *cluster {
+	c := newCluster(t, 1)
+	c.create(windowLog, 1, "cleanup.policy=compact,delete", "retention.ms=86425000")
+	c.run(graced(), lost, opts...)
+	cut := c.PartitionInfo(windowLog, 0).HighWatermark
+	for events := range strings.SplitSeq(kept, ",") { // each in a commit of its own
+		c.run(graced(), events, opts...)
+	}
+	c.deleteRecords(windowLog, cut)
+	return c
+}
+
+func TestChangelogThatHasLostSomeOpenWindows(t *testing.T) {
+	bothGuarantees(t, func(t *testing.T, g streams.Guarantee) {
+		guarantee, intact, rebuilt := streams.WithGuarantee(g), streams.WithStateDir(t.TempDir()), streams.WithStateDir(t.TempDir())
+		c := newCutCluster(t, "a@1 b@12 b@13", "c@26", guarantee, intact)
+		for range 2 { // the store that the first start leaves must not pass for an intact one
+			wantError(t, c.start(graced(), guarantee, rebuilt).wait(), streams.ErrTopics, windowLog, "retention.ms=-1")
+		}
+		c.run(graced(), "c@27", guarantee, intact)
+		c.run(graced(), "b@14", guarantee, rebuilt)
+		c.run(graced(), "b@15 d@50", guarantee)
+		c.awaitOutput(t, "a/0-10=1@1 b/10-20=4@15 c/20-30=2@27")
+	})
+}
+
+func TestLossOfOpenWindowsCanBeAccepted(t *testing.T) {
+	c := newCutCluster(t, "a@1 b@12 b@13", "c@26")
+	must(c.admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "retention.ms", Value: new("-1")}}, windowLog))
+	c.run(graced(), "d@50")
+	c.awaitOutput(t, "a/0-10=1@1 c/20-30=1@26")
+}
+
+func TestChangelogThatHasLostOnlyExpiredWindows(t *testing.T) {
+	t.Parallel()
+	now := int(time.Since(dated("a@0").Timestamp)/(10*second))*10 - 100
+	for name, test := range map[string]struct {
+		lost, kept string
+		last       int
+	}{
+		"stream time has moved on":  {"a@1", "a@100, b@200", 200},
+		"the application is recent": {fmt.Sprint("a@", now-200_000), fmt.Sprint("b@", now), now},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCutCluster(t, test.lost, test.kept)
+			c.run(graced(), fmt.Sprintf("b@%d c@%d", test.last+1, test.last+30))
+			results := c.awaitRecords("out", len(strings.Fields(test.lost+" "+test.kept)))
+			wantText(t, string(results[len(results)-1].Value), "2")
+		})
+	}
+}
+
 func TestExpiredWindowsLeaveTheChangelog(t *testing.T) {
 	c := newCluster(t, 1)
 	for i := range 3 {

@@ -87,7 +87,8 @@ func (w Windows) spec() task.WindowSpec {
 		spec.Definition = fmt.Sprintf("sessions with a gap of %d ms", size)
 		spec.Width, spec.Delay = max(w.size, minSegment).Milliseconds(), spec.Delay+1
 	} else {
-		spec.Definition = fmt.Sprintf("windows of %d ms every %d ms", size, w.advance.Milliseconds())
+		spec.Advance = w.advance.Milliseconds()
+		spec.Definition = fmt.Sprintf("windows of %d ms every %d ms", size, spec.Advance)
 	}
 	return spec
 }

@@ -124,6 +124,13 @@ func Lost(p *graph.Plan, topic, what string) error {
 	return fmt.Errorf("%w: topic %s %s while the application ran, and its unread records are lost; a restart reads the new topic of that name", graph.ErrTopics, topic, what)
 }
 
+// MayHaveLost returns the error for a changelog of windows that has dropped records by their age.
+func MayHaveLost(p *graph.Plan, topic, what string) error {
+	return fmt.Errorf("%w: changelog %s %s by their age, and they may have held windows that are still open. An instance that has the local store writes them again. "+
+		"To process the input again, %s. To go on with what is left, run kafka-configs.sh --alter --entity-type topics --entity-name %[2]s --add-config retention.ms=-1,retention.bytes=-1",
+		graph.ErrTopics, topic, what, resetAdvice(p.ApplicationID))
+}
+
 func resetAdvice(applicationID string) string {
 	return "stop every instance and run kpress streams reset --application-id " + applicationID
 }

@@ -61,6 +61,19 @@ func (s Settings) Expires() bool {
 	return strings.Contains(s.CleanupPolicy(), "delete") && (s["retention.ms"] != "-1" || cmp.Or(s["retention.bytes"], "-1") != "-1")
 }
 
+// Retention returns the age up to which a topic kept its records while it deleted old ones.
+// If that is not known it is a day, the least that any release has set.
+func (s Settings) Retention() time.Duration {
+	switch {
+	case cmp.Or(s["retention.bytes"], "-1") != "-1":
+		return 0
+	case s["retention.ms"] == "-1":
+		return Forever
+	default:
+		return s.duration("retention.ms", 24*time.Hour)
+	}
+}
+
 // TombstoneRetention returns how long a topic keeps a deletion, or else Kafka's default.
 func (s Settings) TombstoneRetention() time.Duration {
 	if s.CleanupPolicy() == "delete" {

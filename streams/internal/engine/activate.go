@@ -54,7 +54,7 @@ func (r *runner) runActive(ctx context.Context, role group.Role) error {
 	if err := r.restore(ctx, th.restorer, a.epoch, func() (follow bool) { return false }); err != nil {
 		return err
 	}
-	if err := r.mend(); err != nil {
+	if err := r.mend(ctx, a.Task); err != nil {
 		return err
 	}
 	if err := a.Restored(ctx); err != nil {

@@ -9,28 +9,16 @@ import (
 
 	"github.com/kpress-go/kpress/streams/internal/admin"
 	"github.com/kpress-go/kpress/streams/internal/state"
+	"github.com/kpress-go/kpress/streams/internal/task"
 )
 
 // mend is called when an active task has been restored. It has the next commit write what a
 // changelog lacks and its store has, and fails if both are known to lack something.
-func (r *replica) mend() error {
+func (r *replica) mend(ctx context.Context, t *task.Task) error {
 	for _, part := range r.stores {
-		if part.spec.Expires && part.log.Start > 0 {
-			// A store of windows writes its note with its first entry, and never deletes it.
-			note, err := part.Get(state.NoteKey)
-			if err != nil {
-				return storeError(part, err)
-			} else if note == nil {
-				return admin.Lost(r.topics.plan, part.spec.Changelog, fmt.Sprintf("has lost the first %d offsets of partition %d", part.log.Start, r.id.Partition))
-			}
-		}
 		var err error
 		if part.log.Start > 0 && part.log.Start == part.log.End { // the store is the last copy
-			failure := part.Scan(state.Owner, state.Range{}, func(key, _ []byte) bool {
-				err = part.Rewrite(key)
-				return err == nil
-			})
-			err = errors.Join(failure, err)
+			err = part.RewriteRange(state.Range{})
 		}
 		for key := range part.overwritten {
 			err = errors.Join(err, part.Rewrite([]byte(key)))
@@ -38,8 +26,34 @@ func (r *replica) mend() error {
 		if err != nil {
 			return storeError(part, err)
 		}
+		if part.spec.Expires && part.log.Start > 0 {
+			if err := r.mendWindows(ctx, t, part); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+func (r *replica) mendWindows(ctx context.Context, t *task.Task, part *store) error {
+	topic := part.spec.Changelog
+	lost := fmt.Sprintf("has lost the first %d offsets of partition %d", part.log.Start, r.id.Partition)
+	// A store of windows writes its note with its first entry, and never deletes it.
+	if note, err := part.Get(state.NoteKey); err != nil {
+		return storeError(part, err)
+	} else if note == nil {
+		return admin.Lost(r.topics.plan, topic, lost)
+	}
+	settings, err := r.admin.Settings(ctx, topic)
+	retention := settings[topic].Retention()
+	if err != nil || retention == admin.Forever {
+		return err
+	}
+	ok, err := t.MendWindows(part.spec, task.CutLog{Start: part.log.Start, End: part.log.End, Retention: retention})
+	if !ok {
+		return admin.MayHaveLost(r.topics.plan, topic, lost)
+	}
+	return storeError(part, err)
 }
 
 // errForeignWrites reports records in a task's changelog that it did not write.

@@ -54,6 +54,9 @@ func (r *replica) restore(ctx context.Context, from *restorer, epoch int64, reac
 		cp := part.Checkpoint()
 		if cp.Offset == 0 {
 			cp = state.Checkpoint{TopicID: log.TopicID, Offset: log.Start, Current: r.cfg.Now()}
+			if part.spec.Expires && log.Start > 0 {
+				part.BeginPartialRebuild()
+			}
 		}
 		if err := part.Advance(cp, cp.Offset >= log.End); err != nil {
 			return storeError(part, err)
@@ -179,7 +182,7 @@ func (r *replica) applier(part *store, end, committedEpoch int64) func([]*kgo.Re
 		cp := part.Checkpoint()
 		for _, rec := range records {
 			switch epoch := epochOf(rec); {
-			case !isChange(rec):
+			case !isChange(rec), part.spec.Expires && state.IsOutdatedCoverage(rec.Key, rec.Value, part.log.Start):
 			case isLate(epoch, cp.Epoch, committedEpoch):
 				if len(part.overwritten) == 0 {
 					// Until the record is overwritten, a restart must come upon it again.

@@ -1,6 +1,9 @@
 package state
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Rewrite has the next commit log key as it is, present or not, over whatever the
 // changelog has.
@@ -12,6 +15,15 @@ func (s *Store) Rewrite(key []byte) error {
 		s.Mark()
 	}
 	return err
+}
+
+// RewriteRange is Rewrite for each key that the store has in r.
+func (s *Store) RewriteRange(r Range) (err error) {
+	failure := s.Scan(Owner, r, func(key, _ []byte) bool {
+		err = s.Rewrite(key)
+		return err == nil
+	})
+	return errors.Join(failure, err)
 }
 
 // Log calls emit for each record that the changelog needs for the uncommitted writes.

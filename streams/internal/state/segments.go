@@ -15,6 +15,7 @@ import (
 //	segment 'k' length group time suffix     an entry, found by its group and time
 //	segment 't' time suffix                  an entry, found by its time
 //	0xff, nine times                         a note of the owner's, above all segments
+//	0xff, ten times                          the changelog's [Coverage]
 //
 // A time is in the form of [AppendTime], and a length is a uvarint.
 const (
@@ -25,7 +26,7 @@ const (
 	byTime  = 't'
 )
 
-// NoteKey is the one key of a segmented store that is in no segment.
+// NoteKey is the first key of a segmented store that is in no segment.
 var NoteKey = bytes.Repeat([]byte{0xff}, TimeSize+1)
 
 // AppendTime appends Unix milliseconds in a form whose byte order is that of time.

@@ -85,6 +85,8 @@ type Store struct {
 	// they have been dropped.
 	expiring bool
 	floor    string
+	// awaitsEntry is set in a partial rebuild, until the first entry comes.
+	awaitsEntry bool
 }
 
 // InMemory returns an empty store.
@@ -233,6 +235,9 @@ func (s *Store) Replay(key, value []byte) {
 	k := string(key)
 	s.set(k, slices.Clone(value))
 	s.reindex(k)
+	if s.awaitsEntry {
+		s.noteReplayed(k, value)
+	}
 	if s.isFloor(k) {
 		s.dropExpired()
 	}
@@ -314,7 +319,7 @@ func (s *Store) Wipe() error {
 	defer s.mu.Unlock()
 	s.dropWrites()
 	s.dropRecent()
-	s.checkpoint, s.earlier, s.floor = Checkpoint{}, nil, ""
+	s.checkpoint, s.earlier, s.floor, s.awaitsEntry = Checkpoint{}, nil, "", false
 	if s.disk == nil {
 		return nil
 	}

@@ -70,6 +70,7 @@ type Task struct {
 
 	schedules []*Schedule
 	timers    []*Timers
+	windows   []*Windows
 	loaders   []func(context.Context) error
 	flows     []*flow
 	redaters  map[*graph.Node]*Redater

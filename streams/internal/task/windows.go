@@ -17,6 +17,8 @@ type WindowSpec struct {
 	Definition string
 	// Width is that of a segment.
 	Width int64
+	// Advance, if not zero, divides the time of every entry.
+	Advance int64
 	// An entry closes when stream time reaches its time plus Delay, and is kept for
 	// Retain after that.
 	Delay, Retain int64
@@ -56,6 +58,7 @@ func (t *Task) NewWindows(node, holder *graph.Node, store *graph.PlannedStore, s
 		w.closing.Holder, w.closing.Age = holder, spec.Delay+spec.Age
 	}
 	w.expiry = t.AddSchedule(node, w.expirySchedule())
+	t.windows = append(t.windows, w)
 	return w
 }
 
