@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -53,19 +55,46 @@ func BenchmarkZstdLevels(b *testing.B) {
 				}}
 				ours := measure.Kpress("kpress", c.typ, codec.WithLevel(level), codec.WithAllowedProviders())
 				compress := c.race(b, measure.Compress, libzstd, ours, measure.Franz(c.typ, 0))
-				ofLibzstd, err := measure.NewRace(b.Context(), measure.Decompress, c.files, libzstd, measure.Franz(c.typ, 0))
+				read, err := measure.NewRace(b.Context(), measure.Decompress, c.files, measure.Kpress("plain", codec.None),
+					readerOf(libzstd, c.typ), readerOf(ours, c.typ))
 				check(b, err)
-				ofOurs, err := measure.NewRace(b.Context(), measure.Decompress, c.files, ours, measure.Franz(c.typ, 0))
-				check(b, err)
-				rounds(b, compress, ofLibzstd, ofOurs)
+				rounds(b, compress, read)
 				reportSpeeds(b, measure.Compress, compress)
 				reportRatios(b, compress)
 				b.ReportMetric(compress.Totals[1].Speed()/compress.Totals[2].Speed(), "franz-default-x")
 				b.ReportMetric(compress.Totals[1].Ratio()/compress.Totals[2].Ratio(), "franz-default-ratio-x")
-				b.ReportMetric(ofOurs.Totals[0].Speed()/ofLibzstd.Totals[0].Speed(), "read-x")
+				b.ReportMetric(read.Totals[1].Speed()/read.Totals[0].Speed(), "read-x")
 			})
 		})
 	}
+}
+
+// readerOf returns stock franz-go reading what writer writes. It is given plain batches, so
+// that the readers of different writers can take turns in one race.
+func readerOf(writer measure.Contender, t codec.Type) measure.Contender {
+	return measure.Contender{Name: "franz-go reading " + writer.Name, New: func() (measure.Codec, error) {
+		w, errWriter := writer.New()
+		r, errReader := measure.Franz(t, 0).New()
+		return &rereader{Codec: w, reader: r, frames: map[*byte][]byte{}}, errors.Join(errWriter, errReader)
+	}}
+}
+
+type rereader struct {
+	measure.Codec // the writer
+	reader        measure.Codec
+	frames        map[*byte][]byte // by their plain batches, from a race's first pass
+}
+
+func (r *rereader) Decompress(dst, plain []byte) (_ []byte, err error) {
+	frame, ok := r.frames[&plain[0]]
+	if !ok {
+		if frame, err = r.Compress(dst, plain); err != nil {
+			return nil, err
+		}
+		frame = bytes.Clone(frame)
+		r.frames[&plain[0]] = frame
+	}
+	return r.reader.Decompress(dst, frame)
 }
 
 // plainLibzstd is libzstd with its own choice of search for each size. The czstd

@@ -100,7 +100,7 @@ func (s *chainSearch) skipLiterals() {
 
 	s.Label("literal")
 	candidate, stop := s.clone(s.pos), s.gp()
-	s.ANDL(s.constant("const_linkCount-1"), candidate.As32())
+	s.ANDL(field(s.c, "chains_linkMask"), candidate.As32())
 	s.MOVL(indexed(field(s.c, "chains_links"), candidate, 8), candidate.As32())
 	s.MOVL(s.byteAt(candidate), candidate.As32())
 	s.MOVQ(limit, stop)
@@ -120,7 +120,7 @@ func (s *chainSearch) skipLiterals() {
 func (s *chainSearch) prefetchLinks() {
 	const lines, lineSize = 7, 64
 	at := s.clone(s.pos)
-	s.ANDL(s.constant("const_linkCount-1"), at.As32())
+	s.ANDL(field(s.c, "chains_linkMask"), at.As32())
 	for line := range lines {
 		s.PREFETCHT0(indexed(field(s.c, "chains_links"), at, 8).Offset(lineSize * (line + 1)))
 	}
@@ -130,7 +130,7 @@ func (s *chainSearch) prefetchLinks() {
 func (s *chainSearch) follow(candidate reg.GPVirtual, links operand.Mem) {
 	next := s.gp()
 	s.MOVL(candidate.As32(), next.As32())
-	s.ANDL(s.constant("const_linkCount-1"), next.As32())
+	s.ANDL(field(s.c, "chains_linkMask"), next.As32())
 	s.MOVL(indexed(links, next, 8), next.As32())
 	s.CMPL(next.As32(), candidate.As32())
 	s.CMOVLLT(next.As32(), candidate.As32())

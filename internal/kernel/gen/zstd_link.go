@@ -22,7 +22,7 @@ func newLinker(a asm, name, input string) linker {
 	l.multiplier, l.shift, l.shortField = a.gp(), a.clone(field(l.c, "chains_longShift")), a.clone(field(l.c, "chains_shortField"))
 	a.MOVQ(operand.U64(0x9e3779b97f4a7c15), l.multiplier)
 	l.out = a.clone(l.pos)
-	a.ANDL(a.constant("const_linkCount-1"), l.out.As32())
+	a.ANDL(field(l.c, "chains_linkMask"), l.out.As32())
 	a.LEAQ(indexed(field(l.c, "chains_links"), l.out, 8), l.out)
 	return l
 }

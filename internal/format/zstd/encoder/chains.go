@@ -7,10 +7,9 @@ const (
 	longBytes = 16
 
 	maxHeadBits = 17
-	// The links are kept for this many positions. A candidate may lie further back,
+	// The links are kept for up to this many positions. A candidate may lie further back,
 	// but its chain ends there.
-	linkBits  = 19
-	linkCount = 1 << linkBits
+	linkCount = 1 << 19
 	linkStep  = 4
 	// A stretch is the positions that skim links at once.
 	stretch = 16
@@ -36,6 +35,7 @@ type chains struct {
 	shortBytes int
 	shortField uint // the lowest bit of the short hash in a product, and above it the number of bits
 	longShift  uint
+	linkMask   int
 
 	// Parts of keys, for the assembly to load.
 	leastKey, lateness int64
@@ -51,6 +51,11 @@ func (c *chains) reset(l Level, size int) {
 	c.skims = !l.optimizes(size) // it costs 0.1% in bytes, and saves an optimizer no time
 	if l.optimizes(size) {
 		c.effort = effort{positions: 1, depth: 1, widenings: 3} // for prices and hints, more gains 0.1%
+	}
+	// A search that follows only one link needs only those of its block, which then stay
+	// in the cache. That gains 5% on 1 MiB.
+	if c.linkMask = linkCount - 1; c.effort.depth == 1 && c.effort.widenings == 1 {
+		c.linkMask = blockSize - 1
 	}
 	// Small batches have time for a sparser table, and need it more.
 	headBits := min(max(bits32(size)-maxHeadBits+l.tableBits, min(bits32(size)+1, 12)), l.tableBits)
@@ -70,6 +75,8 @@ func (c *chains) reset(l Level, size int) {
 	clear(c.long[:1<<headBits])
 	c.links[0] = [2]uint32{}
 }
+
+func (c *chains) linksOf(pos int) *[2]uint32 { return &c.links[pos&c.linkMask&(linkCount-1)] }
 
 func (c *chains) setShortBits(n int) { c.shortField = uint(8*c.shortBytes - n | n<<8) }
 func (c *chains) shortBits() int     { return int(c.shortField >> 8) }
@@ -108,7 +115,7 @@ func (c *chains) linkBlock(window []byte, start, end int) {
 // whose links must not be those of another batch.
 func (c *chains) skipRun(start int) {
 	for k := range stretch {
-		c.links[(start+k)&(linkCount-1)] = [2]uint32{}
+		*c.linksOf(start + k) = [2]uint32{}
 	}
 }
 
@@ -119,7 +126,7 @@ func (c *chains) linkGeneric(data []byte, pos, end int) {
 	for ; pos < end && len(data) >= longBytes; pos, data = pos+1, data[1:] {
 		product := load64(data, 0) * linkMultiplier
 		short, long := &c.short[product>>shortShift&shortMask], &c.long[(product+load64(data, 8))*linkMultiplier>>shift&mask]
-		link := &c.links[pos&(linkCount-1)]
+		link := c.linksOf(pos)
 		link[shortChain], link[longChain] = *short, *long
 		*short, *long = uint32(pos), uint32(pos)
 	}
@@ -138,12 +145,12 @@ func (c *chains) skimGeneric(window []byte, pos, end int) {
 		}
 		*head = uint32(pos)
 		for k := range stretch {
-			c.links[(pos+k)&(linkCount-1)] = [2]uint32{earlier + uint32(k), earlier + uint32(k)}
+			*c.linksOf(pos + k) = [2]uint32{earlier + uint32(k), earlier + uint32(k)}
 		}
 	}
 }
 
 // follow returns the candidate before the given one, or the same if there is none.
 func (c *chains) follow(chain, candidate int) int {
-	return min(int(c.links[candidate&(linkCount-1)][chain&1]), candidate)
+	return min(int(c.linksOf(candidate)[chain&1]), candidate)
 }

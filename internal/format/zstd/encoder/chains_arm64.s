@@ -24,7 +24,8 @@
 	ADD  $chains_short, CHAINS, SHORT;           \
 	ADD  $chains_long, CHAINS, LONG;             \
 	ADD  $chains_links, CHAINS, OUT;             \
-	AND  $(const_linkCount-1), POS, R16;         \
+	MOVD chains_linkMask(CHAINS), R16;           \
+	AND  POS, R16;                               \
 	ADD  R16<<3, OUT;                            \
 	MOVD $0x9e3779b97f4a7c15, MULTIPLIER;        \
 	MOVD chains_longShift(CHAINS), LONG_SHIFT;   \
@@ -163,9 +164,11 @@ new:
 
 // FOLLOW moves candidate along its chain, whose links lie at links.
 #define FOLLOW(candidate, links) \
-	UBFIZ $1, candidate, $const_linkBits, R16; \
-	MOVWU (links)(R16<<2), R16;    \
-	CMP   candidate, R16;          \
+	MOVD  chains_linkMask(CHAINS), R16; \
+	AND   candidate, R16;               \
+	ADD   R16<<3, links, R16;           \
+	MOVWU (R16), R16;                   \
+	CMP   candidate, R16;               \
 	CSEL  LT, R16, candidate, candidate
 
 #define CONSIDER(key) \
@@ -240,11 +243,12 @@ search:
 	ADD  R19>>1, POS, R19
 	ADD  $30, POS, R20
 	SUB  $1, POS
+	MOVD chains_linkMask(CHAINS), R21
 
 literal:
 	// One branch for both ways out is mispredicted less often than two.
 	ADD   $1, POS
-	AND   $(const_linkCount-1), POS, R16
+	AND   R21, POS, R16
 	MOVD  (LINKS)(R16<<3), R16
 	MOVWU (WINDOW)(R16.UXTW), R16
 	MOVWU (WINDOW)(POS), R17

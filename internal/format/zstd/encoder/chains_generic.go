@@ -28,7 +28,7 @@ func (c *chains) searchGeneric(p *parse, at *cursor) {
 	src, origin, anchor, pos := at.src[:at.end:at.end], at.origin, at.anchor, at.pos
 	for ; pos+4 <= len(src); pos++ {
 		v, r := load32(src, pos), &p.repeats
-		if v != load32(src, origin+int(c.links[(pos-origin)&(linkCount-1)][shortChain])) &&
+		if v != load32(src, origin+int(c.linksOf(pos - origin)[shortChain])) &&
 			min((v^load32(src, pos-int(r[0])))<<8, (v^load32(src, pos-int(r[1])))<<8, (v^load32(src, pos-int(r[2])))<<8) != 0 {
 			continue
 		}

@@ -59,6 +59,9 @@ func (l Level) Append(dst, src []byte) []byte {
 const leastNoise = 16 << 10
 
 func newFrameWriter(l Level, size int) *frameWriter {
+	if l.quickIfLarge && size > nearSize {
+		l = ForLevel(3)
+	}
 	f := frameWriters.Get().(*frameWriter)
 	if l.effort.depth > 0 {
 		f.chains = chainsPool.Get().(*chains)

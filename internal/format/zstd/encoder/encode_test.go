@@ -155,7 +155,7 @@ func TestChainsLeadToNoLinkOfAnotherBatch(t *testing.T) {
 		for pos := range links {
 			links[pos] = stale
 		}
-		f.begin(ForLevel(6), len(batch))
+		f.begin(ForLevel(9), len(batch))
 		f.appendBlocks(nil, batch, 0, true)
 		for pos, link := range links {
 			if link != stale && (links[link[shortChain]] == stale || links[link[longChain]] == stale) {

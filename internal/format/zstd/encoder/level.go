@@ -10,6 +10,8 @@ type Level struct {
 	tableBits int
 	// effort is for the search of chains. If it is zero, the quick search runs.
 	effort effort
+	// quickIfLarge runs level 3 past nearSize, where that is smaller than libzstd's level 4.
+	quickIfLarge bool
 	// optimalDepth, if not zero, has an optimizer parse batches up to nearSize again.
 	// libzstd does the like at these levels and sizes.
 	optimalDepth int
@@ -33,7 +35,7 @@ var levels = [MaxLevel]Level{
 	{tableBits: 14},
 	{tableBits: 16},
 	{tableBits: 17},
-	{tableBits: 15, effort: effort{positions: 1, depth: 1, widenings: 1}},
+	{tableBits: 15, effort: effort{positions: 1, depth: 1, widenings: 1}, quickIfLarge: true},
 	{tableBits: 15, effort: effort{positions: 2, depth: 1, widenings: 1}},
 	{tableBits: 16, effort: effort{positions: 3, depth: 1, widenings: 1}},
 	{tableBits: 16, effort: effort{positions: 3, depth: 1, widenings: 2}},

@@ -860,7 +860,7 @@ TEXT ·linkAsm(SB), NOSPLIT, $0-32
 	MOVQ    chains_shortField+0(AX), R8
 	MOVQ    $0x9e3779b97f4a7c15, SI
 	MOVQ    DX, R9
-	ANDL    $(const_linkCount-1), R9
+	ANDL    chains_linkMask+0(AX), R9
 	LEAQ    chains_links+0(AX)(R9*8), R9
 	PCALIGN $0x40
 
@@ -934,7 +934,7 @@ TEXT ·skimAsm(SB), NOSPLIT, $0-32
 	MOVQ         chains_shortField+0(AX), R8
 	MOVQ         $0x9e3779b97f4a7c15, SI
 	MOVQ         DX, R9
-	ANDL         $(const_linkCount-1), R9
+	ANDL         chains_linkMask+0(AX), R9
 	LEAQ         chains_links+0(AX)(R9*8), R9
 	MOVQ         CX, R10
 	ADDQ         DX, CX
@@ -1257,7 +1257,7 @@ search:
 
 literal:
 	MOVQ BX, DI
-	ANDL $(const_linkCount-1), DI
+	ANDL chains_linkMask+0(AX), DI
 	MOVL chains_links+0(AX)(DI*8), DI
 	MOVL (CX)(DI*1), DI
 	MOVQ R8, R9
@@ -1272,7 +1272,7 @@ literal:
 	CMPQ       BX, SI
 	JEQ        search
 	MOVQ       BX, SI
-	ANDL       $(const_linkCount-1), SI
+	ANDL       chains_linkMask+0(AX), SI
 	PREFETCHT0 chains_links+64(AX)(SI*8)
 	PREFETCHT0 chains_links+128(AX)(SI*8)
 	PREFETCHT0 chains_links+192(AX)(SI*8)
@@ -1296,7 +1296,7 @@ position:
 
 deeper:
 	MOVL      R9, R12
-	ANDL      $(const_linkCount-1), R12
+	ANDL      chains_linkMask+0(AX), R12
 	MOVL      chains_links+0(AX)(R12*8), R12
 	CMPL      R12, R9
 	CMOVLLT   R12, R9
@@ -1314,7 +1314,7 @@ deeper:
 	CMPQ      R12, DI
 	CMOVQGT   R12, DI
 	MOVL      R10, R12
-	ANDL      $(const_linkCount-1), R12
+	ANDL      chains_linkMask+0(AX), R12
 	MOVL      chains_links+4(AX)(R12*8), R12
 	CMPL      R12, R10
 	CMOVLLT   R12, R10
@@ -1468,7 +1468,7 @@ wider:
 	JLT       emit
 	MOVQ      24(SP), R10
 	MOVL      R11, R12
-	ANDL      $(const_linkCount-1), R12
+	ANDL      chains_linkMask+0(AX), R12
 	MOVL      (R10)(R12*8), R12
 	CMPL      R12, R11
 	CMOVLLT   R12, R11

@@ -183,7 +183,7 @@ func TestChainsAgreeWithTheirTwin(t *testing.T) {
 				got.findMatches(gotParse, src, start, end)
 				withoutAssembly(func() { want.findMatches(wantParse, src, start, end) })
 				if heads := 1 << (64 - got.longShift); !sameParse(gotParse, wantParse) ||
-					!slices.Equal(got.links[start%linkCount:][:end-start], want.links[start%linkCount:][:end-start]) ||
+					!slices.Equal(got.links[start&got.linkMask:][:end-start], want.links[start&want.linkMask:][:end-start]) ||
 					!slices.Equal(got.short[:1<<got.shortBits()], want.short[:1<<want.shortBits()]) || !slices.Equal(got.long[:heads], want.long[:heads]) {
 					t.Fatalf("%d bytes, block at %d, %+v: the twins differ", len(src), start, level)
 				}
