@@ -16,6 +16,7 @@ import (
 
 	"github.com/kpress-go/kpress/adapter/franz"
 	"github.com/kpress-go/kpress/codec"
+	"github.com/kpress-go/kpress/internal/bench/measure"
 	"github.com/kpress-go/kpress/internal/bench/workload"
 	"github.com/kpress-go/kpress/producer"
 	"github.com/kpress-go/kpress/serde"
@@ -41,9 +42,7 @@ func contenders(tb testing.TB, brokers []string, topic string, t codec.Type) (ba
 		}
 	}
 
-	set, err := codec.NewSet(t)
-	must(tb, err)
-	client, err := kgo.NewClient(append(franz.Opts(set), kgo.SeedBrokers(brokers...), kgo.MaxBufferedBytes(32<<20))...)
+	client, err := franz.NewClient(kgo.ProducerBatchCompression(measure.FranzCodec(t)), kgo.SeedBrokers(brokers...), kgo.MaxBufferedBytes(32<<20))
 	must(tb, err)
 	tb.Cleanup(client.Close)
 	promise := func(_ *kgo.Record, err error) { acknowledge(err) }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/kpress-go/kpress/adapter/franz"
+	"github.com/kpress-go/kpress/codec"
 	"github.com/kpress-go/kpress/internal/kafka/clientopts"
 	"github.com/kpress-go/kpress/internal/kafka/partition"
 	"github.com/kpress-go/kpress/internal/kafka/seeds"
@@ -58,7 +59,11 @@ func newSender(ctx context.Context, set *settings) (*sender, error) {
 			set.logger.Error("producer: the broker has lost records that it acknowledged", "topic", topic, "partition", partition)
 		}),
 	}
-	s.opts = slices.Concat(defaults, franz.Opts(codecs), set.config.ClientOpts(), set.config.ProducerOpts(), set.clientOpts)
+	defaults = append(defaults, franz.Opts(codecs)...)
+	if codecs.Producer().Type() == codec.None {
+		defaults = append(defaults, kgo.WithCompressor(nil)) // so that it sizes each request's buffer in one step
+	}
+	s.opts = slices.Concat(defaults, set.config.ClientOpts(), set.config.ProducerOpts(), set.clientOpts)
 	if err := s.takeOver(set); err != nil {
 		return nil, fmt.Errorf("producer: %w", seeds.Explain(err))
 	}
@@ -151,6 +156,7 @@ func (s *sender) takeOver(set *settings) error {
 	s.opts = append(s.opts,
 		kgo.MaxBufferedRecords(int(maxRecords)+1), // it counts a record until its promise returns
 		kgo.MaxBufferedBytes(0),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // for where there is no compressor
 		kgo.RecordDeliveryTimeout(0),
 		kgo.RecordPartitioner(partition.Explicit(clientopts.Get[kgo.Partitioner](values, kgo.RecordPartitioner))),
 	)

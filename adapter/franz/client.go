@@ -73,6 +73,10 @@ func adopt[T any](create func(...kgo.Opt) (T, error), opts []kgo.Opt) (none T, e
 		slog.Info("franz: kgo.StreamingCompression needs franz-go's own compressor, so kpress only decompresses for this client")
 		ours = ours[:1]
 	}
+	// With no compressor at all, the client sizes each request's buffer in one step.
+	if types[0] == codec.None && clientopts.Get[*adopter](values, kgo.WithDecompressor) == a {
+		ours = ours[:1]
+	}
 	return create(slices.Concat([]kgo.Opt{kgo.WithHooks(eraser(1 + len(ours)))}, ours, opts)...)
 }
 

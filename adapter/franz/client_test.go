@@ -54,9 +54,20 @@ func TestNewClientKeepsCodecAndLevel(t *testing.T) {
 		}
 		want, _ := c.Compress(nil, src)
 		compressor, _ := adopted(t, tc.opt).OptValue(kgo.WithCompressor).(kgo.Compressor)
+		if compressor == nil && tc.typ == codec.None {
+			continue // as in a stock client
+		}
 		if got, typ := compressor.Compress(new(bytes.Buffer), src, tc.flags...); codec.Type(typ) != tc.typ || !bytes.Equal(got, want) {
 			t.Errorf("%s: got %d bytes of %v, want %d of %v", name, len(got), codec.Type(typ), len(want), tc.typ)
 		}
+	}
+}
+
+// With any compressor, franz-go grows each request's buffer step by step.
+func TestUncompressedClientHasNoCompressor(t *testing.T) {
+	client := adopted(t, kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if c := client.OptValue(kgo.WithCompressor); c != nil || franz.Codecs(client) == nil {
+		t.Errorf("the compressor is %T, and the codecs are %v", c, franz.Codecs(client))
 	}
 }
 
