@@ -17,9 +17,3 @@ func Write[T any](s []T) {
 		write(unsafe.Pointer(&s[0]), len(s)*int(unsafe.Sizeof(s[0])))
 	}
 }
-
-// ReadValue reports a read of *v.
-func ReadValue[T any](v *T) { read(unsafe.Pointer(v), int(unsafe.Sizeof(*v))) }
-
-// WriteValue reports a write to *v.
-func WriteValue[T any](v *T) { write(unsafe.Pointer(v), int(unsafe.Sizeof(*v))) }
