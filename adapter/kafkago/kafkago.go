@@ -21,7 +21,6 @@ import (
 	"reflect"
 
 	"github.com/kpress-go/kpress/codec"
-	"github.com/kpress-go/kpress/internal/kafka/clientcodec"
 	"github.com/kpress-go/kpress/internal/kernel/inside"
 )
 
@@ -33,11 +32,14 @@ type Codec interface {
 	NewWriter(w io.Writer) io.WriteCloser
 }
 
+// kafka-go's window is wider than franz-go's, so on large batches kpress's default would write more.
+const wideZstdLevel = 3
+
 // New returns c as an entry for kafka-go's table, for a program that replaces
 // only some of them. See [Install] for when to do that safely.
 func New(c *codec.Codec) Codec {
 	if c.Type() == codec.Zstd {
-		return entry{c, inside.CompressAt(c, clientcodec.WideZstdLevel)}
+		return entry{c, inside.CompressAt(c, wideZstdLevel)}
 	}
 	return entry{c, c.Compress}
 }

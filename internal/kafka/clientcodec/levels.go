@@ -8,10 +8,6 @@ import (
 // NoLevel stands for kpress's default, where a level in Kafka's numbers is expected.
 const NoLevel = accel.NoLevel
 
-// WideZstdLevel stands for the default of sarama and of kafka-go. Their windows are wider
-// than franz-go's, so on large batches kpress's default would write more than they do.
-const WideZstdLevel = 3
-
 // franzLevels maps the levels of franz-go's libraries to Kafka's.
 var franzLevels = map[codec.Type]map[int]int{
 	// Kafka has nothing like Stateless, HuffmanOnly and Ultra, so they get its nearest.
@@ -41,7 +37,7 @@ const saramaDefault = -1000
 func FromSarama(t codec.Type, level int) int {
 	switch {
 	case t == codec.Zstd && level == saramaDefault:
-		return WideZstdLevel
+		return 3 // sarama's window is wider than franz-go's, and kpress's default would write more
 	case level == saramaDefault, t == codec.Gzip && level == -1:
 		return NoLevel
 	case t == codec.Gzip:
