@@ -165,10 +165,11 @@ ideal:
 	VPSHUFB        Y0, Y10, Y10
 	VPSHUFB        Y0, Y11, Y11
 
-	// Find the least that can be added. Adding 31 always fits. A round must wait for
-	// the one before, so it tries three amounts at once.
-	XORL BX, BX  // the least that is not known to fail
-	MOVL $16, CX // the step between the amounts
+	// Find the least that can be added, which is at most 31 and mostly under 12. A round
+	// must wait for the one before, so it tries three amounts at once.
+	XORL BX, BX   // the least that is not known to fail
+	MOVL $4, CX   // the step between the amounts, until one fits
+	MOVL $-1, R13
 
 round:
 	LEAL   -1(BX)(CX*1), DX
@@ -191,8 +192,10 @@ measure:
 	JUDGE(Y9, X9)
 	JUDGE(Y8, X8)
 	JUDGE(Y7, X7)
-	SHRL $2, CX
-	JNE  round
+	TESTL R13, R13
+	JMI   round
+	SHRL  $2, CX
+	JNE   round
 
 	// Keep the whole parts as lengths, and the rest, or 0xff if absent, in IDEAL.
 	BYTES(BX, X4, Y4)
