@@ -140,17 +140,37 @@ TEXT ·assignAsm(SB), NOSPLIT, $64-48
 	LEAQ    (SI)(CX*2), CX
 
 	// Each symbol first gets its place among those of its length, which the stack counts.
-place:
+	// Two at a time wait half as often for a count to be stored.
+	TESTQ   $1, coded_len+16(FP)
+	JEQ     place
 	MOVWLZX (SI), DX
 	MOVBLZX (R8)(DX*1), BX
+	MOVL    $0, (DI)(DX*4)
+	MOVL    $1, (SP)(BX*4)
+	ADDQ    $2, SI
+	CMPQ    SI, CX
+	JHS     placed
+
+place:
+	MOVWLZX (SI), R11
+	MOVWLZX 2(SI), DX
+	MOVBLZX (R8)(R11*1), R12
+	MOVBLZX (R8)(DX*1), BX
+	MOVL    (SP)(R12*4), R13
 	MOVL    (SP)(BX*4), AX
+	MOVL    R13, (DI)(R11*4)
+	INCL    R13
+	CMPL    BX, R12
+	CMOVLEQ R13, AX
 	MOVL    AX, (DI)(DX*4)
 	INCL    AX
+	MOVL    R13, (SP)(R12*4)
 	MOVL    AX, (SP)(BX*4)
-	ADDQ    $2, SI
+	ADDQ    $4, SI
 	CMPQ    SI, CX
 	JLO     place
 
+placed:
 	XORL        AX, AX
 	FIRST_WORD(1, X8, X9)
 	FIRST_WORD(2, X8, X9)
