@@ -44,7 +44,8 @@ func BenchmarkCzstdScope(b *testing.B) {
 }
 
 // BenchmarkZstdLevels sets each level of pure Go against libzstd's. read-x is stock
-// franz-go's speed on kpress's batches, over its speed on libzstd's.
+// franz-go's speed on kpress's batches, over its speed on libzstd's; franz-default-read-x
+// is over its speed on its own.
 func BenchmarkZstdLevels(b *testing.B) {
 	for level := 1; level <= 15; level++ {
 		b.Run(fmt.Sprint("level=", level), func(b *testing.B) {
@@ -56,7 +57,7 @@ func BenchmarkZstdLevels(b *testing.B) {
 				ours := measure.Kpress("kpress", c.typ, codec.WithLevel(level), codec.WithAllowedProviders())
 				compress := c.race(b, measure.Compress, libzstd, ours, measure.Franz(c.typ, 0))
 				read, err := measure.NewRace(b.Context(), measure.Decompress, c.files, measure.Kpress("plain", codec.None),
-					readerOf(libzstd, c.typ), readerOf(ours, c.typ))
+					readerOf(libzstd, c.typ), readerOf(ours, c.typ), readerOf(measure.Franz(c.typ, 0), c.typ))
 				check(b, err)
 				rounds(b, compress, read)
 				reportSpeeds(b, measure.Compress, compress)
@@ -64,6 +65,7 @@ func BenchmarkZstdLevels(b *testing.B) {
 				b.ReportMetric(compress.Totals[1].Speed()/compress.Totals[2].Speed(), "franz-default-x")
 				b.ReportMetric(compress.Totals[1].Ratio()/compress.Totals[2].Ratio(), "franz-default-ratio-x")
 				b.ReportMetric(read.Totals[1].Speed()/read.Totals[0].Speed(), "read-x")
+				b.ReportMetric(read.Totals[1].Speed()/read.Totals[2].Speed(), "franz-default-read-x")
 			})
 		})
 	}
