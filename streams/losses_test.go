@@ -138,6 +138,14 @@ func TestChangelogThatHasLostOnlyExpiredWindows(t *testing.T) {
 	}
 }
 
+func TestRaisedGraceDoesNotReopenWhatAChangelogHasLost(t *testing.T) {
+	now := int(time.Since(dated("a@0").Timestamp)/(10*second))*10 - 100
+	c := newCutCluster(t, fmt.Sprint("a@", now-200_000), fmt.Sprintf("a@%d, b@%d", now-100, now))
+	c.run(finalCounts(streams.DiskWindowStore("w", streams.Tumbling(10*second, 72*time.Hour), str, long)), fmt.Sprint("b@", now+1))
+	c.run(graced(), fmt.Sprint("c@", now+30))
+	wantText(t, string(c.awaitRecords("out", 3)[2].Value), "2")
+}
+
 func TestExpiredWindowsLeaveTheChangelog(t *testing.T) {
 	c := newCluster(t, 1)
 	for i := range 3 {

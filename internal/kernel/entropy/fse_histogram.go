@@ -30,7 +30,7 @@ func (e FSEEntry) Count() uint32 { return uint32(e / MaxFSESymbols) }
 //
 //go:noinline
 func (h *FSEHistogram) Gather(counts []uint32) {
-	// Inlined, the loop would keep its sums on the stack, and take twice as long.
+	// Inlined, the loop would keep its sums on the stack.
 	var distinct, total uint32
 	for sym, n := range counts {
 		h.entries[distinct%MaxFSESymbols] = FSEEntry(n*MaxFSESymbols + uint32(sym))

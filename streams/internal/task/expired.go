@@ -27,7 +27,7 @@ func (t *Task) MendWindows(store *graph.PlannedStore, log CutLog) (ok bool, err 
 	}
 	w := t.windows[i]
 	known, err := w.Coverage(log.Start)
-	if known.Whole || err != nil {
+	if err = errors.Join(err, w.refresh()); known.Whole || err != nil {
 		return true, err
 	}
 
@@ -40,7 +40,7 @@ func (t *Task) MendWindows(store *graph.PlannedStore, log CutLog) (ok bool, err 
 	lostUpTo = state.Floor(lostUpTo, max(w.spec.Advance, 1))
 
 	wholeFrom := log.Start
-	if expiredUpTo := watermark.Before(w.expiry.clock.flow.lead, w.spec.Delay+w.spec.Retain); lostUpTo > expiredUpTo {
+	if lostUpTo >= w.floor && lostUpTo > watermark.Before(w.expiry.clock.flow.lead, w.spec.Delay+w.spec.Retain) {
 		if known.Rebuilt {
 			return false, nil
 		}

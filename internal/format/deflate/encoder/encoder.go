@@ -75,7 +75,7 @@ func (c *compressor) start(first []byte, whole bool) (written bool) {
 	if c.level >= 1 {
 		tolerance = levelTolerance
 	}
-	kind, mayBeNoise := glance(first)
+	kind, mayBeNoise := classify(first)
 	if whole && mayBeNoise && c.writeUnsearched(first, tolerance) {
 		return true
 	}

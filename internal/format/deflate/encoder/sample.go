@@ -161,13 +161,13 @@ func (k kind) isASCII() bool { return k == words || k == figures }
 // IsBinary reports whether batch seems to be neither text nor noise. The higher
 // levels search such data much harder, to keep up with zlib.
 func IsBinary(batch []byte) bool {
-	k, mayBeNoise := glance(batch)
+	k, mayBeNoise := classify(batch)
 	return k == binaryData && (!mayBeNoise || judge(batch, levelTolerance) == worthSearching)
 }
 
-// glance returns batch's kind, and whether it may be noise, plain or in base64. It
+// classify returns batch's kind, and whether it may be noise, plain or in base64. It
 // takes a tenth of the time of judge.
-func glance(batch []byte) (k kind, mayBeNoise bool) {
+func classify(batch []byte) (k kind, mayBeNoise bool) {
 	if len(batch) < 2 {
 		return words, false
 	}

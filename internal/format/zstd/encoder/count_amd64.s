@@ -215,6 +215,7 @@ eight:
 	CMPQ    DX, CX
 	JLT     eight
 
+	// Every other sequence is counted on the stack, so that equal neighbours need not wait.
 	LEAQ codedSequences_counts(DI), R8
 	MOVL CX, DX
 	ANDL $1, DX
