@@ -27,10 +27,7 @@ func (e FSEEntry) Symbol() uint8 { return uint8(e % MaxFSESymbols) }
 func (e FSEEntry) Count() uint32 { return uint32(e / MaxFSESymbols) }
 
 // Gather sets h to counts, which add up to less than 1<<16.
-//
-//go:noinline
 func (h *FSEHistogram) Gather(counts []uint32) {
-	// Inlined, the loop would keep its sums on the stack.
 	var distinct, total uint32
 	for sym, n := range counts {
 		h.entries[distinct%MaxFSESymbols] = FSEEntry(n*MaxFSESymbols + uint32(sym))
@@ -45,25 +42,13 @@ func (h *FSEHistogram) Entries() []FSEEntry { return h.entries[:h.Distinct] }
 
 // Bits returns what an ideal code would spend on h.
 func (h *FSEHistogram) Bits() float32 {
-	cost := timesLog(h.Total)
+	cost := float32(h.Total) * Log2(float32(h.Total))
 	for _, entry := range h.Entries() {
-		if n := entry.Count(); n < uint32(len(smallTimesLog)) {
-			cost -= smallTimesLog[n]
-		} else {
-			cost -= timesLog(n)
-		}
+		n := float32(int32(entry.Count()))
+		cost -= n * Log2(n)
 	}
 	return cost
 }
-
-func timesLog(n uint32) float32 { return float32(int32(n)) * Log2(float32(int32(n))) }
-
-var smallTimesLog = func() (table [256]float32) {
-	for n := range table {
-		table[n] = timesLog(uint32(n))
-	}
-	return table
-}()
 
 // normalize replaces the counts with shares of size states. It rounds their running
 // sum, so the shares add up with no mending.
