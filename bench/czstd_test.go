@@ -3,8 +3,6 @@
 package bench
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"testing"
 
@@ -55,10 +53,9 @@ func BenchmarkZstdLevels(b *testing.B) {
 					return plainLibzstd{ctx: datadog.NewCtx(), level: level}, nil
 				}}
 				ours := measure.Kpress("kpress", c.typ, codec.WithLevel(level), codec.WithAllowedProviders())
-				compress := c.race(b, measure.Compress, libzstd, ours, measure.Franz(c.typ, 0))
-				read, err := measure.NewRace(b.Context(), measure.Decompress, c.files, measure.Kpress("plain", codec.None),
-					readerOf(libzstd, c.typ), readerOf(ours, c.typ), readerOf(measure.Franz(c.typ, 0), c.typ))
-				check(b, err)
+				stock := measure.Franz(c.typ, 0)
+				compress := c.race(b, measure.Compress, libzstd, ours, stock)
+				read := c.race(b, measure.Decompress, stock.Reading(libzstd), stock.Reading(ours), stock)
 				rounds(b, compress, read)
 				reportSpeeds(b, measure.Compress, compress)
 				reportRatios(b, compress)
@@ -69,34 +66,6 @@ func BenchmarkZstdLevels(b *testing.B) {
 			})
 		})
 	}
-}
-
-// readerOf returns stock franz-go reading what writer writes. It is given plain batches, so
-// that the readers of different writers can take turns in one race.
-func readerOf(writer measure.Contender, t codec.Type) measure.Contender {
-	return measure.Contender{Name: "franz-go reading " + writer.Name, New: func() (measure.Codec, error) {
-		w, errWriter := writer.New()
-		r, errReader := measure.Franz(t, 0).New()
-		return &rereader{Codec: w, reader: r, frames: map[*byte][]byte{}}, errors.Join(errWriter, errReader)
-	}}
-}
-
-type rereader struct {
-	measure.Codec // the writer
-	reader        measure.Codec
-	frames        map[*byte][]byte // by their plain batches, from a race's first pass
-}
-
-func (r *rereader) Decompress(dst, plain []byte) (_ []byte, err error) {
-	frame, ok := r.frames[&plain[0]]
-	if !ok {
-		if frame, err = r.Compress(dst, plain); err != nil {
-			return nil, err
-		}
-		frame = bytes.Clone(frame)
-		r.frames[&plain[0]] = frame
-	}
-	return r.reader.Decompress(dst, frame)
 }
 
 // plainLibzstd is libzstd with its own choice of search for each size. The czstd

@@ -31,13 +31,11 @@ func BenchmarkGzipReaders(b *testing.B) {
 	eachCell(b, gzipOnly, func(b *testing.B, c cell) {
 		b.Helper()
 		theirs, ours := measure.Franz(c.typ, 0), measure.Kpress("kpress", c.typ)
-		usual := c.race(b, measure.Decompress, theirs)
-		written, err := measure.NewRace(b.Context(), measure.Decompress, c.files, ours, theirs, ours)
-		check(b, err)
-		rounds(b, usual, written)
-		base := usual.Totals[0].Speed()
-		b.ReportMetric(written.Totals[1].Speed()/base, "own-x")
-		b.ReportMetric(written.Totals[0].Speed()/base, "stock-x")
+		r := c.race(b, measure.Decompress, theirs, theirs.Reading(ours), ours.Reading(ours))
+		rounds(b, r)
+		base := r.Totals[0].Speed()
+		b.ReportMetric(r.Totals[2].Speed()/base, "own-x")
+		b.ReportMetric(r.Totals[1].Speed()/base, "stock-x")
 	})
 }
 

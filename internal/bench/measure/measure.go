@@ -25,6 +25,14 @@ type Codec interface {
 type Contender struct {
 	Name string
 	New  func() (Codec, error) // called once for each file
+
+	writer *Contender // of what it decompresses, or nil for the race's reference
+}
+
+// Reading returns c for a race in which it decompresses what writer wrote.
+func (c Contender) Reading(writer Contender) Contender {
+	c.Name, c.writer = c.Name+" reading "+writer.Name, &writer
+	return c
 }
 
 // A Direction says which of a Codec's methods is measured.
@@ -72,15 +80,17 @@ type Race struct {
 }
 
 type file struct {
-	plain, input [][]byte
-	turns        []turn
-	reference    Codec
-	codecs       []Codec
+	plain     [][]byte
+	reference Codec
+	// These have an element for each contender.
+	codecs []Codec
+	inputs [][][]byte
+	turns  [][]turn
 }
 
 // NewRace prepares a race on files, each a list of batches, and runs a first
-// pass that warms the contenders up and checks every byte. They all decompress
-// what reference wrote, or compress for reference to read.
+// pass that warms the contenders up and checks every byte. They decompress what
+// reference wrote, unless made by [Contender.Reading], or compress for reference to read.
 func NewRace(ctx context.Context, d Direction, files [][][]byte, reference Contender, contenders ...Contender) (*Race, error) {
 	r := &Race{
 		Totals:     make([]Tally, len(contenders)),
@@ -115,27 +125,44 @@ func scratchFor(files [][][]byte) []byte {
 }
 
 func (r *Race) prepare(ctx context.Context, batches [][]byte, reference Contender) (f file, err error) {
-	f = file{plain: batches, input: batches, codecs: make([]Codec, len(r.contenders))}
+	f = file{plain: batches}
 	if f.reference, err = reference.New(); err != nil {
 		return f, fmt.Errorf("%s: %w", reference.Name, err)
 	}
-	for i, c := range r.contenders {
-		if f.codecs[i], err = c.New(); err != nil {
+	usual := batches
+	if r.direction == Decompress {
+		if usual, err = r.write(ctx, f.reference, batches); err != nil {
+			return f, fmt.Errorf("%s: %w", reference.Name, err)
+		}
+	}
+	for _, c := range r.contenders {
+		codec, err := c.New()
+		input := usual
+		if err == nil && c.writer != nil {
+			var writer Codec
+			if writer, err = c.writer.New(); err == nil {
+				input, err = r.write(ctx, writer, batches)
+			}
+		}
+		if err != nil {
 			return f, fmt.Errorf("%s: %w", c.Name, err)
 		}
+		f.codecs, f.inputs, f.turns = append(f.codecs, codec), append(f.inputs, input), append(f.turns, cutIntoTurns(r.direction, batches, input))
 	}
-	if r.direction == Decompress {
-		f.input = make([][]byte, len(batches))
-		for i, batch := range batches {
-			packed, err := f.reference.Compress(r.scratch, batch)
-			if err := errors.Join(err, ctx.Err()); err != nil {
-				return f, fmt.Errorf("%s: %w", reference.Name, err)
-			}
-			f.input[i] = bytes.Clone(packed)
-		}
-	}
-	f.turns = cutIntoTurns(r.direction, f.plain, f.input)
 	return f, nil
+}
+
+// write returns batches as writer compresses them.
+func (r *Race) write(ctx context.Context, writer Codec, batches [][]byte) ([][]byte, error) {
+	written := make([][]byte, len(batches))
+	for i, batch := range batches {
+		packed, err := writer.Compress(r.scratch, batch)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		written[i] = bytes.Clone(packed)
+	}
+	return written, nil
 }
 
 // Verify repeats the checks of the first pass, on codecs whose pooled state has
@@ -151,7 +178,7 @@ func (r *Race) verify(ctx context.Context) ([]Tally, error) {
 	for _, f := range r.files {
 		for who, c := range f.codecs {
 			call := r.method(c)
-			for i, src := range f.input {
+			for i, src := range f.inputs[who] {
 				if err := ctx.Err(); err != nil {
 					return nil, err
 				}
@@ -180,13 +207,14 @@ func (r *Race) verify(ctx context.Context) ([]Tally, error) {
 // file, they go in a new order each time, and each warms up its own state.
 func (r *Race) Round(ctx context.Context) error {
 	for _, f := range r.files {
-		for step := range f.turns {
+		for step := range f.turns[0] { // all are cut alike
 			for _, who := range r.order.Perm(len(f.codecs)) {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				lead := who * len(f.turns) / len(f.codecs)
-				tally, err := r.take(f.codecs[who], f.turns[(step+lead)%len(f.turns)])
+				turns := f.turns[who]
+				lead := who * len(turns) / len(f.codecs)
+				tally, err := r.take(f.codecs[who], turns[(step+lead)%len(turns)])
 				if err != nil {
 					return fmt.Errorf("%s: %w", r.contenders[who].Name, err)
 				}
@@ -215,7 +243,7 @@ func (r *Race) Solo(who int) func() (Tally, error) {
 	scratch := make([]byte, 0, cap(r.scratch))
 	return func() (total Tally, err error) {
 		for _, f := range r.files {
-			tally, err := r.time(f.codecs[who], scratch, f.input)
+			tally, err := r.time(f.codecs[who], scratch, f.inputs[who])
 			if err != nil {
 				return total, err
 			}

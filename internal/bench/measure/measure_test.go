@@ -188,3 +188,21 @@ func TestFranzWorksInTheCallersBuffer(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingGivesAContenderAnotherWritersBatches(t *testing.T) {
+	files, size := testFiles()
+	usual, fastest := Franz(accel.Gzip, 0), Franz(accel.Gzip, 1)
+	written, errWritten := NewRace(t.Context(), Compress, files, usual, usual, fastest)
+	read, errRead := NewRace(t.Context(), Decompress, files, usual, usual, usual.Reading(fastest))
+	if err := errors.Join(errWritten, errRead); err != nil {
+		t.Fatal(err)
+	}
+	if err := read.Round(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for who, got := range read.Totals {
+		if got.Plain != size || got.Packed != written.First[who].Packed || got.Packed == read.Totals[1-who].Packed {
+			t.Errorf("contender %d read %d bytes from %d, want %d from %d", who, got.Plain, got.Packed, size, written.First[who].Packed)
+		}
+	}
+}
