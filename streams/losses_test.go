@@ -119,9 +119,12 @@ func TestLossOfOpenWindowsCanBeAccepted(t *testing.T) {
 	c.awaitOutput(t, "a/0-10=1@1 c/20-30=1@26")
 }
 
+// recentWindow returns the start of a window of 100 s ago, in the seconds of an event.
+func recentWindow() int { return int(time.Since(at(0))/(10*second))*10 - 100 }
+
 func TestChangelogThatHasLostOnlyExpiredWindows(t *testing.T) {
 	t.Parallel()
-	now := int(time.Since(dated("a@0").Timestamp)/(10*second))*10 - 100
+	now := recentWindow()
 	for name, test := range map[string]struct {
 		lost, kept string
 		last       int
@@ -139,7 +142,7 @@ func TestChangelogThatHasLostOnlyExpiredWindows(t *testing.T) {
 }
 
 func TestRaisedGraceDoesNotReopenWhatAChangelogHasLost(t *testing.T) {
-	now := int(time.Since(dated("a@0").Timestamp)/(10*second))*10 - 100
+	now := recentWindow()
 	c := newCutCluster(t, fmt.Sprint("a@", now-200_000), fmt.Sprintf("a@%d, b@%d", now-100, now))
 	c.run(finalCounts(streams.DiskWindowStore("w", streams.Tumbling(10*second, 72*time.Hour), str, long)), fmt.Sprint("b@", now+1))
 	c.run(graced(), fmt.Sprint("c@", now+30))

@@ -44,12 +44,16 @@ func (r *replica) mendWindows(ctx context.Context, t *task.Task, part *store) er
 	} else if note == nil {
 		return admin.Lost(r.topics.plan, topic, lost)
 	}
+	coverage, err := part.Coverage(part.log.Start)
+	if coverage.Whole || err != nil {
+		return storeError(part, err)
+	}
 	settings, err := r.admin.Settings(ctx, topic)
 	retention := settings[topic].Retention()
 	if err != nil || retention == admin.Forever {
 		return err
 	}
-	ok, err := t.MendWindows(part.spec, task.CutLog{Start: part.log.Start, End: part.log.End, Retention: retention})
+	ok, err := t.MendWindows(part.spec, task.CutLog{Start: part.log.Start, End: part.log.End, Retention: retention, Coverage: coverage})
 	if !ok {
 		return admin.MayHaveLost(r.topics.plan, topic, lost)
 	}

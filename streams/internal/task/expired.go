@@ -16,6 +16,7 @@ type CutLog struct {
 	Start, End int64
 	// Retention is the least age of the records that were lost.
 	Retention time.Duration
+	state.Coverage
 }
 
 // MendWindows has the next commit log the entries of a segmented store that log may lack.
@@ -26,22 +27,21 @@ func (t *Task) MendWindows(store *graph.PlannedStore, log CutLog) (ok bool, err 
 		return true, nil
 	}
 	w := t.windows[i]
-	known, err := w.Coverage(log.Start)
-	if err = errors.Join(err, w.refresh()); known.Whole || err != nil {
+	if err := w.refresh(); err != nil {
 		return true, err
 	}
 
 	// No entry is dated much after it was written. Nor was it written after stream time had
 	// closed the first entry that is left.
 	lostUpTo := t.readWall() - log.Retention.Milliseconds() + t.cfg.MaxTimeAhead.Milliseconds()
-	if known.Rebuilt && known.FirstSegment < lostUpTo {
-		lostUpTo = min(lostUpTo, known.FirstSegment+w.Width-1+w.spec.Delay-1)
+	if log.Rebuilt && log.FirstSegment < lostUpTo {
+		lostUpTo = min(lostUpTo, log.FirstSegment+w.Width-1+w.spec.Delay-1)
 	}
 	lostUpTo = state.Floor(lostUpTo, max(w.spec.Advance, 1))
 
 	wholeFrom := log.Start
 	if lostUpTo >= w.floor && lostUpTo > watermark.Before(w.expiry.clock.flow.lead, w.spec.Delay+w.spec.Retain) {
-		if known.Rebuilt {
+		if log.Rebuilt {
 			return false, nil
 		}
 		wholeFrom = log.End
