@@ -54,7 +54,8 @@ func (c *chains) reset(l Level, size int) {
 	}
 	// A search that follows only one link needs only those of its block, which then stay
 	// in the cache. That gains 5% on 1 MiB.
-	if c.linkMask = linkCount - 1; c.effort.depth == 1 && c.effort.widenings == 1 {
+	c.linkMask = linkCount - 1
+	if c.effort.depth == 1 && c.effort.widenings == 1 {
 		c.linkMask = blockSize - 1
 	}
 	// Small batches have time for a sparser table, and need it more.
