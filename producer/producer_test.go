@@ -113,6 +113,14 @@ func TestEveryCodec(t *testing.T) {
 	}
 }
 
+func TestNoCodecMeansNoCompressor(t *testing.T) {
+	p := newProducer(t, newCluster(t), producer.WithCompression(codec.None),
+		producer.WithClientOpts(kgo.ProducerBatchCompression(kgo.GzipCompression())))
+	if c := p.Client().OptValue(kgo.WithCompressor); c != nil {
+		t.Errorf("the client has the compressor %T", c)
+	}
+}
+
 func TestInvalidRecords(t *testing.T) {
 	refused := errors.New("refused")
 	picky := serde.New(func(s string) ([]byte, error) {

@@ -68,6 +68,12 @@ func TestInstall(t *testing.T) {
 		if batches != 1 {
 			t.Errorf("%v: the set's codec compressed %d batches, want 1", typ, batches)
 		}
+		if typ == codec.Zstd {
+			continue // it runs level 3: see TestWritesWhatCompressDoes
+		}
+		if want, err := set.Codec(typ).Compress(nil, batch); err != nil || !bytes.Equal(write(t, table[typ], batch), want) {
+			t.Errorf("%v: the writer's bytes are not those of Compress; error %v", typ, err)
+		}
 	}
 }
 
